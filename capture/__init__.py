@@ -1,0 +1,1 @@
+"""Gets heap dumps out of live Ruby processes."""

@@ -1,0 +1,1 @@
+"""Turns answers into text, data and pictures. Nothing here imports typer."""

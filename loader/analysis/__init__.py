@@ -1,0 +1,1 @@
+"""Computes reachability, dominators, owners and the outline from the tables."""

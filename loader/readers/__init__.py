@@ -1,0 +1,39 @@
+"""One module or package per dump format. Adding one with these two functions adds the format:
+
+    def recognises(head: bytes) -> bool
+    def read(source: Source, tables: HeapTables) -> None
+
+Every module here is imported for every dump, so it imports its heavy parts inside `read`.
+"""
+
+import importlib
+import pkgutil
+from dataclasses import replace
+
+from heapgraph.errors import DumpError
+from heapgraph.loader.source import Source
+from heapgraph.loader.tables import HeapTables
+
+_TAKE_A_DUMP = 'Take one with: File.open("heap.json", "w") { |f| ObjectSpace.dump_all(output: f) }'
+
+
+def read(source: Source, tables: HeapTables) -> None:
+    """Fill `tables` with the reader that knows the format."""
+    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
+        reader = importlib.import_module(module.name)
+        if reader.recognises(source.head):
+            reader.read(source, tables)
+            break
+    else:
+        raise _unrecognised(source)
+    if source.content.ended_early and not tables.catalog.partial:
+        warning = source.cut("before the end of its compressed data")
+        tables.finish(replace(tables.catalog, partial=True, warnings=[warning, *tables.catalog.warnings]))
+
+
+def _unrecognised(source: Source) -> DumpError:
+    if not source.head.strip():
+        return DumpError(f"{source.name} is empty.", "Close or flush the file after ObjectSpace.dump_all.")
+    if b'"node_fields"' in source.head:
+        return DumpError(f"{source.name} is a V8 heap snapshot, not a Ruby dump.", "Open it in Chrome DevTools.")
+    return DumpError(f"{source.name} is not a Ruby heap dump.", _TAKE_A_DUMP)

@@ -1,0 +1,1 @@
+"""Stores analysed tables in Neo4j."""

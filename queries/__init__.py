@@ -1,0 +1,1 @@
+"""The Cypher library: one file per question, with its catalog and runner."""

@@ -1,0 +1,1 @@
+"""Small pieces that several layers share. Nothing here imports a heavy library."""
