@@ -1,0 +1,79 @@
+"""Heap dumps of JRuby, which its JVM writes when the JDK's `jcmd` asks."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from heapgraph.errors import CaptureError
+
+_DONE = "Heap dump file created"
+
+
+def is_jvm(pid: int) -> bool:
+    """Whether the process runs a Java virtual machine. False if it is gone or may not be inspected."""
+    try:
+        process = psutil.Process(pid)
+        if psutil.LINUX:
+            return any(Path(area.path).name.startswith("libjvm.so") for area in process.memory_maps())
+        return Path(process.exe()).stem == "java"
+    except psutil.Error:
+        return False
+
+
+def dump(pid: int, path: Path) -> None:
+    """Collect garbage, then write the heap to `path` as HPROF. The JVM pauses meanwhile."""
+    # jcmd knocks with SIGQUIT, which ends any other program.
+    if not is_jvm(pid):
+        raise CaptureError(
+            f"Process {pid} is not a JVM that this user can reach.",
+            "Check the process id, and run heapgraph as the user that owns the process.",
+        )
+    jcmd = _jcmd(pid)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".heapgraph-", dir=path.absolute().parent) as folder:
+            if os.geteuid() == 0:
+                os.chown(folder, psutil.Process(pid).uids().effective, -1)
+            unfinished = Path(folder, "heap.hprof")
+            _ask(jcmd, pid, unfinished, compressed=path.suffix == ".gz")
+            unfinished.replace(path)  # the JVM creates it with mode 0600
+    except OSError as error:
+        raise CaptureError(
+            f"Cannot write {path}: {error.strerror}.", "Choose another place for it."
+        ) from None
+
+
+def _jcmd(pid: int) -> str:
+    folders = [os.environ.get("PATH", os.defpath)]
+    if java_home := os.environ.get("JAVA_HOME"):
+        folders.append(str(Path(java_home, "bin")))
+    process = psutil.Process(pid)
+    if process.uids().effective == os.geteuid():  # never run a program that another user chose
+        folders.append(str(Path(process.exe()).parent))
+    if found := shutil.which("jcmd", path=os.pathsep.join(folders)):
+        return found
+    raise CaptureError(
+        f"Process {pid} is a JVM, and dumping it takes jcmd, which is not on PATH.",
+        "Install a JDK (on Debian: apt install default-jdk-headless), or set JAVA_HOME to one.",
+    )
+
+
+def _ask(jcmd: str, pid: int, path: Path, compressed: bool) -> None:
+    # The JVM splits the command at spaces again, hence the quotes.
+    command = [jcmd, str(pid), "GC.heap_dump", *(["-gz=1"] if compressed else []), f'"{path}"']
+    answer = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    # jcmd exits with 0 even if the JVM could not write.
+    if _DONE not in answer.stdout:
+        said = [line for line in (answer.stdout + answer.stderr).splitlines() if not line.startswith("\t")]
+        raise CaptureError(
+            f"jcmd could not dump process {pid}: {said[-1] if said else 'it gave no reason'}",
+            "The JVM writes the file itself. Run heapgraph as its user, and check that the disk has room.",
+        )
+    if not path.is_file():
+        raise CaptureError(
+            f"Process {pid} wrote its dump to {path} in a file system of its own.",
+            "Run heapgraph in the same container as the JVM.",
+        )
