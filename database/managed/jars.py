@@ -1,0 +1,158 @@
+"""The pinned jars: their list, and their download into the user's cache."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heapgraph.common import folders
+from heapgraph.common.progress import Advance, Progress
+from heapgraph.database.managed.locks import locked
+from heapgraph.errors import DatabaseError
+
+if TYPE_CHECKING:
+    import requests
+
+PINNED = Path(__file__).with_name("jars.txt")
+# A jar gets this modification time once its checksum matched. Any later write shows without hashing again.
+_VERIFIED = 1_000_000_000
+_CONNECTIONS = 8
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Jar:
+    coordinates: str
+    sha256: str
+    size: int
+
+    @property
+    def name(self) -> str:
+        return "-".join(self.coordinates.split(":")[1:]) + ".jar"
+
+    @property
+    def repository_path(self) -> str:
+        group, artifact, version, *_ = self.coordinates.split(":")
+        return "/".join([*group.split("."), artifact, version, self.name])
+
+
+class Distribution:
+    """One version of Neo4j, as a list written by scripts/pin_neo4j.py gives it."""
+
+    def __init__(self, listing: Path = PINNED) -> None:
+        rows = (line.split() for line in listing.read_text().splitlines() if not line.startswith("#"))
+        self.jars = [Jar(coordinates, sha256, int(size)) for coordinates, sha256, size in rows]
+        self.version = next(
+            jar.coordinates.split(":")[2]
+            for jar in self.jars
+            if jar.coordinates.startswith("org.neo4j:neo4j:")
+        )
+        self.folder = folders.cache() / f"neo4j-{self.version}"
+
+    def path(self, jar: Jar) -> Path:
+        # Two groups may publish the same file name.
+        return self.folder / f"{jar.sha256[:8]}-{jar.name}"
+
+    @property
+    def class_path(self) -> str:
+        return os.pathsep.join(str(self.path(jar)) for jar in self.jars)
+
+    def install(self, progress: Progress) -> None:
+        """Download every jar that is missing or has changed."""
+        if all(self._is_marked(jar) for jar in self.jars):
+            return
+        with locked(folders.private(self.folder)):
+            wanted = [jar for jar in self.jars if not (self._is_marked(jar) or self._verify(jar))]
+            if wanted:
+                total = sum(jar.size for jar in wanted)
+                with progress.step(f"Downloading Neo4j {self.version}", total, "bytes") as advance:
+                    self._download(wanted, advance)
+
+    def discard_damaged(self) -> bool:
+        """Hash every jar again, delete those that differ, and say whether any did."""
+        damaged = [jar for jar in self.jars if not self._verify(jar)]
+        for jar in damaged:
+            self.path(jar).unlink(missing_ok=True)
+        return bool(damaged)
+
+    def _is_marked(self, jar: Jar) -> bool:
+        try:
+            status = self.path(jar).stat()
+        except FileNotFoundError:
+            return False
+        return (status.st_size, status.st_mtime) == (jar.size, _VERIFIED)
+
+    def _verify(self, jar: Jar) -> bool:
+        return self.path(jar).exists() and _mark_if_intact(self.path(jar), jar)
+
+    def _download(self, jars: Sequence[Jar], advance: Advance) -> None:
+        import requests
+        from jgo.constants import MAVEN_CENTRAL_URL
+
+        repository = (os.environ.get("HEAPGRAPH_MAVEN_MIRROR") or MAVEN_CENTRAL_URL).rstrip("/")
+        abandoned = threading.Event()
+        with requests.Session() as session, ThreadPoolExecutor(_CONNECTIONS) as pool:
+            try:
+                largest_first = sorted(jars, key=lambda jar: -jar.size)
+                jobs = [
+                    pool.submit(self._fetch, jar, session, repository, advance, abandoned)
+                    for jar in largest_first
+                ]
+                for job in as_completed(jobs):
+                    job.result()
+            finally:
+                abandoned.set()
+
+    def _fetch(
+        self,
+        jar: Jar,
+        session: "requests.Session",
+        repository: str,
+        advance: Advance,
+        abandoned: threading.Event,
+    ) -> None:
+        import requests
+
+        partial = self.path(jar).with_suffix(".part")
+        reported = 0
+        for attempt in range(_ATTEMPTS):
+            if abandoned.wait(attempt):
+                return
+            try:
+                address = f"{repository}/{jar.repository_path}"
+                with session.get(address, stream=True, timeout=30) as response, partial.open("wb") as file:
+                    response.raise_for_status()
+                    for chunk in response.iter_content(1 << 18):
+                        if abandoned.is_set():
+                            return
+                        file.write(chunk)
+                        advance(max(file.tell() - reported, 0))
+                        reported = max(file.tell(), reported)
+            # The text of these errors holds the address, and a mirror's address may hold a password.
+            except requests.HTTPError as error:
+                cause = f"the repository answered with status {error.response.status_code}"
+            except requests.RequestException as error:
+                cause = f"the repository cannot be reached ({type(error).__name__})"
+            else:
+                if _mark_if_intact(partial, jar):
+                    partial.replace(self.path(jar))
+                    return
+                cause = "its SHA-256 checksum is not the pinned one"
+            partial.unlink(missing_ok=True)
+        raise DatabaseError(
+            f"Cannot download {jar.name}, a part of Neo4j: {cause}. The finished parts are kept.",
+            "Check the network and retry. HEAPGRAPH_MAVEN_MIRROR names a mirror of Maven Central; "
+            "--uri uses a Neo4j of your own.",
+        )
+
+
+def _mark_if_intact(path: Path, jar: Jar) -> bool:
+    with path.open("rb") as file:
+        intact = hashlib.file_digest(file, "sha256").hexdigest() == jar.sha256
+    if intact:
+        os.utime(path, (_VERIFIED, _VERIFIED))
+    return intact

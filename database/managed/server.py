@@ -1,0 +1,145 @@
+"""The managed server as its clients see it.
+
+Every command comes through here, so whatever a running server does not need is imported late.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from heapgraph.common import folders
+from heapgraph.common.progress import Progress
+from heapgraph.database.managed.layout import USERNAME, Layout, Run
+from heapgraph.database.managed.locks import SharedLock, is_locked, locked
+from heapgraph.errors import DatabaseError
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    uri: str
+    username: str
+    password: str = field(repr=False)
+    browser_url: str
+    pid: int
+
+
+@dataclass(frozen=True)
+class ServerStatus:
+    """What only a running server has is None for a stopped one."""
+
+    running: bool
+    pid: int | None
+    uri: str | None
+    browser_url: str | None
+    version: str
+    home: Path
+    username: str
+    password_file: Path
+    log_folder: Path
+    store_bytes: int
+    memory_bytes: int | None
+    memory_limit_bytes: int | None
+
+
+class ManagedServer:
+    """One client's handle on the Neo4j of a heapgraph home."""
+
+    def __init__(self, home: Path | None = None, progress: Progress | None = None) -> None:
+        self._layout = Layout(home or folders.home())
+        self._progress = progress or Progress()
+        self._clients = SharedLock(self._layout.clients_lock)
+
+    def start(self) -> Endpoint:
+        """Return once the database answers queries, after downloading and starting it if need be."""
+        layout = self._layout
+        with self._file_errors():
+            run = layout.live_run()
+            if not (run and self._is_in_order(run)):
+                from heapgraph.database.managed.launch import bring_up
+
+                layout.create()
+                with locked(layout.control_lock):
+                    run = bring_up(layout, self._progress)
+            layout.clients_lock.touch()
+            return self._endpoint(run)
+
+    def stop(self) -> bool:
+        """Stop the server, and say whether it was running."""
+        from heapgraph.database.managed.processes import end_java
+
+        if not self._layout.root.exists():
+            return False
+        with self._file_errors(), locked(self._layout.control_lock):
+            return end_java(self._layout.root)
+
+    def status(self) -> ServerStatus:
+        """Describe the server without starting or downloading anything."""
+        import psutil
+
+        from heapgraph.database.managed.jars import Distribution
+
+        layout = self._layout
+        with self._file_errors():
+            run = layout.live_run()
+        resident = None
+        store_bytes = 0
+        if run and run.pid:
+            with suppress(psutil.Error):
+                resident = psutil.Process(run.pid).memory_info().rss
+        for folder, _, names in os.walk(layout.data):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    store_bytes += Path(folder, name).stat().st_size
+        return ServerStatus(
+            running=run is not None,
+            pid=run.pid if run else None,
+            uri=run.uri if run else None,
+            browser_url=run.browser_url if run else None,
+            version=run.version if run else Distribution().version,
+            home=layout.home,
+            username=USERNAME,
+            password_file=layout.password,
+            log_folder=layout.log.parent,
+            store_bytes=store_bytes,
+            memory_bytes=resident,
+            memory_limit_bytes=run.memory if run else None,
+        )
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keep away the idle stop, and other handles' `replace_store`. Enter it before `start`."""
+        with self._file_errors():
+            self._layout.create()
+        with self._clients.held():
+            try:
+                yield
+            finally:
+                with suppress(FileNotFoundError):
+                    os.utime(self._layout.clients_lock)
+
+    def _is_in_order(self, run: Run) -> bool:
+        layout = self._layout
+        return (
+            run.ready
+            and layout.has_password()
+            and is_locked(layout.watcher_lock)
+            and all(is_locked(store) for store in layout.spare_stores())
+            and run.greets()
+        )
+
+    def _endpoint(self, run: Run) -> Endpoint:
+        return Endpoint(
+            run.uri, USERNAME, self._layout.password.read_text().strip(), run.browser_url, run.pid
+        )
+
+    @contextmanager
+    def _file_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise DatabaseError(
+                f"Cannot use the files of the managed Neo4j: {error}",
+                "HEAPGRAPH_HOME and HEAPGRAPH_CACHE must name folders that you can write, on a disk with room.",
+            ) from error
