@@ -29,7 +29,7 @@ class Trait(IntEnum):
     SINGLETON = 64
     ANONYMOUS = 128
     BOOKKEEPING = 256  # grows without being anybody's leak: inline caches, the allocation tracer
-    HAS_VALUE = 512  # `value_hash` and the value prefix are known
+    HAS_VALUE = 512  # the value prefix is known
 
 
 class Hold(IntEnum):
@@ -102,7 +102,7 @@ class HeapTables(ColumnFolder):
     variations = Column(np.uint8)  # of a class's shape, up to 255; 0 if unknown
     site = Column(np.int32)  # into `Catalog.sites`
     generation = Column(np.int32)  # the GC count at allocation
-    value_hash = Column(np.int64)  # of the whole value; the same for equal values in every dump
+    value_hash = Column(np.int64)  # of the whole value, or 0; the same for equal values in every dump
     value_offsets = Column(np.int64)  # one more than objects; into `value_text`
     value_text = Column(np.uint8)  # UTF-8, at most VALUE_PREFIX characters each
 
