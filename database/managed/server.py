@@ -4,7 +4,7 @@ Every command comes through here, so whatever a running server does not need is 
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +14,8 @@ from heapgraph.common.progress import Progress
 from heapgraph.database.managed.layout import USERNAME, Layout, Run
 from heapgraph.database.managed.locks import SharedLock, is_locked, locked
 from heapgraph.errors import DatabaseError
+
+_SECONDS_FOR_OTHERS_TO_FINISH = 3
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,29 @@ class ManagedServer:
             finally:
                 with suppress(FileNotFoundError):
                     os.utime(self._layout.clients_lock)
+
+    def replace_store(
+        self, import_arguments: Sequence[str], unchanged: Callable[[], bool]
+    ) -> Endpoint | None:
+        """Replace the whole graph by what `neo4j-admin database import full` makes of the arguments.
+
+        The old graph is served during the import. `unchanged` is asked last, while other clients are kept
+        out. If it says no, or another handle stays in use, the old graph stays and the result is None.
+        Either way the server may have restarted, so open connections anew. Give absolute paths.
+        """
+        from heapgraph.database.managed import importer
+
+        layout, progress = self._layout, self._progress
+        with (
+            self.in_use(),
+            self._file_errors(),
+            importer.imported_store(layout, import_arguments, progress) as store,
+            self._clients.alone(_SECONDS_FOR_OTHERS_TO_FINISH) as alone,
+        ):
+            if not alone:
+                return None
+            self.start()
+            return self.start() if importer.switch(layout, store, unchanged, progress) else None
 
     def _is_in_order(self, run: Run) -> bool:
         layout = self._layout

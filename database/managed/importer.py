@@ -1,0 +1,83 @@
+"""Bulk import into a spare store, and the switch to it."""
+
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from heapgraph.common.progress import Progress
+from heapgraph.database.managed import launch, processes, settings, stores
+from heapgraph.database.managed.jars import Distribution
+from heapgraph.database.managed.layout import Layout
+from heapgraph.database.managed.locks import locked
+from heapgraph.errors import DatabaseError
+
+
+@contextmanager
+def imported_store(layout: Layout, arguments: Sequence[str], progress: Progress) -> Iterator[Path]:
+    """A new store filled by Neo4j's importer. It is deleted afterwards, unless it was put in service."""
+    distribution = Distribution()
+    distribution.install(progress)
+    try:
+        with ExitStack() as building:
+            with locked(layout.control_lock):
+                store = stores.new_store(layout)
+                building.enter_context(locked(store))
+            with progress.step("Importing into Neo4j"):
+                _run_importer(store, distribution, arguments, layout.log.with_name("import.log"))
+            yield store
+    finally:
+        with locked(layout.control_lock):
+            stores.sweep(layout)
+
+
+def switch(layout: Layout, store: Path, unchanged: Callable[[], bool], progress: Progress) -> bool:
+    """Restart the server on `store`, unless something would be lost. No other client may be at work."""
+    before = _transaction_logs(layout)
+    if not unchanged():
+        return False
+    with locked(layout.control_lock):
+        with progress.step("Stopping Neo4j"):
+            processes.end_java(layout.root)
+        # Browser takes no lock, so a user may have committed since `unchanged` looked.
+        safe = _transaction_logs(layout) == before
+        if safe:
+            for old, new in zip(
+                stores.system_folders(layout.data), stores.system_folders(store), strict=True
+            ):
+                shutil.copytree(old, new)
+            stores.put_in_service(layout, store)
+        launch.bring_up(layout, progress)
+    return safe
+
+
+def _transaction_logs(layout: Layout) -> dict[Path, int]:
+    """Logs are not preallocated, so every commit changes their sizes."""
+    folder = layout.data.resolve() / "transactions" / "neo4j"
+    return {log: log.stat().st_size for log in folder.glob("neostore.transaction.db.*")}
+
+
+def _run_importer(store: Path, distribution: Distribution, arguments: Sequence[str], log: Path) -> None:
+    memory = settings.server_memory()
+    settings.write_configuration(store, {"server.directories.data": ".", "db.tx_log.preallocate": "false"})
+    command = processes.java_command(
+        store,
+        f"-Xmx{settings.heap_size(memory)}",
+        processes.ADMIN_TOOL,
+        *("database", "import", "full", "neo4j"),
+        "--path-pattern-style=none",
+        f"--max-off-heap-memory={memory}",
+        *arguments,
+    )
+    environment = processes.java_environment(distribution)
+    environment |= {"NEO4J_HOME": str(store), "NEO4J_CONF": str(store / "conf")}
+    with log.open("wb") as output:
+        status = subprocess.call(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=store, env=environment
+        )
+    if status:
+        raise DatabaseError(
+            f"Neo4j's importer ended with status {status}, and nothing was changed: {launch.cause_in(log)}",
+            f"Its output is in {log}. If it lacked memory, raise HEAPGRAPH_SERVER_MEMORY.",
+        )
