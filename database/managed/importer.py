@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from heapgraph.common.progress import Progress
-from heapgraph.database.managed import launch, processes, settings, stores
+from heapgraph.database.managed import aot, launch, processes, settings, stores
 from heapgraph.database.managed.jars import Distribution
 from heapgraph.database.managed.layout import Layout
 from heapgraph.database.managed.locks import locked
@@ -25,7 +25,8 @@ def imported_store(layout: Layout, arguments: Sequence[str], progress: Progress)
                 store = stores.new_store(layout)
                 building.enter_context(locked(store))
             with progress.step("Importing into Neo4j"):
-                _run_importer(store, distribution, arguments, layout.log.with_name("import.log"))
+                flags = aot.flags(distribution, processes.ADMIN_TOOL)
+                run_importer(store, distribution, arguments, layout.log.with_name("import.log"), flags)
             yield store
     finally:
         with locked(layout.control_lock):
@@ -58,12 +59,16 @@ def _transaction_logs(layout: Layout) -> dict[Path, int]:
     return {log: log.stat().st_size for log in folder.glob("neostore.transaction.db.*")}
 
 
-def _run_importer(store: Path, distribution: Distribution, arguments: Sequence[str], log: Path) -> None:
+def run_importer(
+    store: Path, distribution: Distribution, arguments: Sequence[str], log: Path, flags: Sequence[str]
+) -> None:
     memory = settings.server_memory()
-    settings.write_configuration(store, {"server.directories.data": ".", "db.tx_log.preallocate": "false"})
+    settings.write_configuration(store, settings.NO_PREALLOCATION | {"server.directories.data": "."})
     command = processes.java_command(
         store,
         f"-Xmx{settings.heap_size(memory)}",
+        f"-Xms{min(settings.heap_size(memory), 600 * settings.MIB)}",
+        *flags,
         processes.ADMIN_TOOL,
         *("database", "import", "full", "neo4j"),
         "--path-pattern-style=none",

@@ -1,15 +1,17 @@
 """From a stopped, starting or damaged server to one that answers. Callers hold the control lock."""
 
 import re
+import socket
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from heapgraph.common.progress import Progress
-from heapgraph.database.managed import processes, settings, stores
+from heapgraph.database.managed import aot, processes, settings, stores
 from heapgraph.database.managed.jars import Distribution
-from heapgraph.database.managed.layout import USERNAME, Layout, Run
+from heapgraph.database.managed.layout import HOST, USERNAME, Layout, Run
 from heapgraph.database.managed.locks import is_locked, locked
 from heapgraph.errors import DatabaseError
 
@@ -17,16 +19,17 @@ _SECONDS_TO_START = 300
 _ATTEMPTS = 3
 
 
-def bring_up(layout: Layout, progress: Progress, flags: Sequence[str] = ()) -> Run:
+def bring_up(layout: Layout, progress: Progress, training_flags: Sequence[str] = ()) -> Run:
     idle_seconds = settings.idle_seconds()
     distribution = Distribution()
     run = layout.live_run() if layout.has_password() else None
     for _ in range(_ATTEMPTS):
         inherited = run is not None
+        cached = [] if training_flags else aot.flags(distribution, processes.SERVER)
         if run is None:
             memory = settings.server_memory()
             distribution.install(progress)
-            run = _spawn(layout, distribution, memory, flags)
+            run = _spawn(layout, distribution, memory, [*training_flags, *cached])
         if not is_locked(layout.watcher_lock):
             with locked(layout.watcher_lock) as lock:
                 arguments = [str(layout.home), str(run.pid), str(idle_seconds)]
@@ -37,14 +40,32 @@ def bring_up(layout: Layout, progress: Progress, flags: Sequence[str] = ()) -> R
             stores.mark_finished(layout)
             layout.save(run := replace(run, ready=True))
             stores.sweep(layout)
+            aot.make_in_background(distribution)
             return run
         run = None
         port_was_taken = "Address already in use" in layout.log.read_text(errors="replace")
-        if not (inherited or port_was_taken or distribution.discard_damaged()):
+        if inherited or port_was_taken or distribution.discard_damaged():
+            continue
+        if not cached:
             break
+        aot.discard(distribution, processes.SERVER)
     raise DatabaseError(
         f"Neo4j did not start: {cause_in(layout.log)}",
         f"Its logs are in {layout.log.parent}. To begin again without the loaded dumps, delete {layout.home}.",
+    )
+
+
+def await_browser(layout: Layout, run: Run) -> None:
+    """Wait for the web server, which comes up a moment after the database."""
+    deadline = time.monotonic() + _SECONDS_TO_START
+    while is_locked(layout.server_lock) and time.monotonic() < deadline:
+        with suppress(OSError), socket.create_connection((HOST, run.http_port), timeout=10) as connection:
+            connection.sendall(b"HEAD /browser/ HTTP/1.0\r\n\r\n")
+            if b" 200 " in connection.recv(64):
+                return
+        time.sleep(0.05)
+    raise DatabaseError(
+        f"Neo4j Browser did not start: {cause_in(layout.log)}", f"The logs are in {layout.log.parent}."
     )
 
 
@@ -88,7 +109,7 @@ def _await_answer(layout: Layout, run: Run) -> bool:
     import neo4j
 
     deadline = time.monotonic() + _SECONDS_TO_START
-    with neo4j.GraphDatabase.driver(run.uri, auth=(USERNAME, layout.password.read_text().strip())) as driver:
+    with neo4j.GraphDatabase.driver(run.uri, auth=(USERNAME, layout.read_password())) as driver:
         while run.pid and is_locked(layout.server_lock):
             if run.greets():
                 try:

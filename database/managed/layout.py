@@ -69,6 +69,9 @@ class Layout:
     def has_password(self) -> bool:
         return self.password.exists() and self.password.stat().st_size > 0
 
+    def read_password(self) -> str:
+        return self.password.read_text().strip()
+
     def spare_stores(self) -> list[Path]:
         in_service = self.data.resolve()
         return [store for store in self.stores.glob("*/") if store.resolve() != in_service]

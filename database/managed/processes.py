@@ -18,6 +18,13 @@ ADMIN_TOOL = "org.neo4j.cli.AdminTool"
 JVM_FLAGS = [
     "-XX:+UseParallelGC",
     "-XX:-UsePerfData",
+    # Less inlining leaves the compiler less to do, and on few cores it competes with the work itself.
+    "-XX:FreqInlineSize=100",
+    "-XX:InlineSmallCode=1000",
+    # Every jar has been checked against its pinned checksum.
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+    *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
     "--enable-native-access=ALL-UNNAMED",
     "--sun-misc-unsafe-memory-access=allow",
     *(
@@ -60,7 +67,15 @@ def detach(
             start_new_session=True,
         )
     threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie in a long-lived caller
+    pass_on_niceness(process.pid)
     return process.pid
+
+
+def pass_on_niceness(pid: int) -> None:
+    """Linux may share the processor out by session first, and a new session starts at full priority."""
+    if niceness := os.nice(0):
+        with suppress(OSError):
+            Path(f"/proc/{pid}/autogroup").write_text(str(niceness))
 
 
 def detach_module(module: str, arguments: Sequence[str], log: Path, lock: int) -> None:

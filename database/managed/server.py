@@ -55,17 +55,15 @@ class ManagedServer:
 
     def start(self) -> Endpoint:
         """Return once the database answers queries, after downloading and starting it if need be."""
-        layout = self._layout
-        with self._file_errors():
-            run = layout.live_run()
-            if not (run and self._is_in_order(run)):
-                from heapgraph.database.managed.launch import bring_up
+        return self._endpoint(self._start())
 
-                layout.create()
-                with locked(layout.control_lock):
-                    run = bring_up(layout, self._progress)
-            layout.clients_lock.touch()
-            return self._endpoint(run)
+    def start_browser(self) -> Endpoint:
+        """As `start`, but also wait until `browser_url` answers."""
+        from heapgraph.database.managed.launch import await_browser
+
+        run = self._start()
+        await_browser(self._layout, run)
+        return self._endpoint(run)
 
     def stop(self) -> bool:
         """Stop the server, and say whether it was running."""
@@ -144,6 +142,19 @@ class ManagedServer:
             self.start()
             return self.start() if importer.switch(layout, store, unchanged, progress) else None
 
+    def _start(self) -> Run:
+        layout = self._layout
+        with self._file_errors():
+            run = layout.live_run()
+            if not (run and self._is_in_order(run)):
+                from heapgraph.database.managed.launch import bring_up
+
+                layout.create()
+                with locked(layout.control_lock):
+                    run = bring_up(layout, self._progress)
+            layout.clients_lock.touch()
+            return run
+
     def _is_in_order(self, run: Run) -> bool:
         layout = self._layout
         return (
@@ -155,9 +166,7 @@ class ManagedServer:
         )
 
     def _endpoint(self, run: Run) -> Endpoint:
-        return Endpoint(
-            run.uri, USERNAME, self._layout.password.read_text().strip(), run.browser_url, run.pid
-        )
+        return Endpoint(run.uri, USERNAME, self._layout.read_password(), run.browser_url, run.pid)
 
     @contextmanager
     def _file_errors(self) -> Iterator[None]:

@@ -30,25 +30,32 @@ NO_REPORTING = {
     "dbms.fleet_manager.enabled": "false",
     "server.fleet_discovery.enabled": "false",
 }
+NO_PREALLOCATION = {"db.tx_log.preallocate": "false", "db.store.files.preallocate": "false"}
 
 
 def configuration(bolt_port: int, http_port: int, memory: int) -> dict[str, str]:
-    return NO_REPORTING | {
-        "server.default_listen_address": HOST,
-        "server.bolt.listen_address": f"{HOST}:{bolt_port}",
-        "server.bolt.advertised_address": f"{HOST}:{bolt_port}",
-        "server.http.listen_address": f"{HOST}:{http_port}",
-        "server.http.advertised_address": f"{HOST}:{http_port}",
-        # Without this, Browser loads fonts and scripts from other hosts.
-        "dbms.security.http_static_content_security_policy_header": (
-            f"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob: ws://{HOST}:{bolt_port}"
-        ),
-        "dbms.security.allow_csv_import_from_file_urls": "false",
-        "server.memory.pagecache.size": str(memory - heap_size(memory)),
-        "db.tx_log.preallocate": "false",
-        "db.tx_log.rotation.retention_policy": "keep_none",
-        "internal.dbms.bolt.netty_server_shutdown_quiet_period_duration": "0s",
-    }
+    return (
+        NO_REPORTING
+        | NO_PREALLOCATION
+        | {
+            "server.default_listen_address": HOST,
+            "server.bolt.listen_address": f"{HOST}:{bolt_port}",
+            "server.bolt.advertised_address": f"{HOST}:{bolt_port}",
+            "server.http.listen_address": f"{HOST}:{http_port}",
+            "server.http.advertised_address": f"{HOST}:{http_port}",
+            # Without this, Browser loads fonts and scripts from other hosts.
+            "dbms.security.http_static_content_security_policy_header": (
+                f"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob: ws://{HOST}:{bolt_port}"
+            ),
+            "server.http_enabled_modules": "BROWSER",
+            # LOAD CSV may read neither files nor other hosts.
+            "dbms.security.allow_csv_import_from_file_urls": "false",
+            "internal.dbms.cypher_ip_blocklist": "0.0.0.0/0,::/0",
+            "server.memory.pagecache.size": str(memory - heap_size(memory)),
+            "db.tx_log.rotation.retention_policy": "keep_none",
+            "internal.dbms.bolt.netty_server_shutdown_quiet_period_duration": "0s",
+        }
+    )
 
 
 def write_configuration(neo4j_home: Path, settings: Mapping[str, str]) -> None:

@@ -35,7 +35,7 @@ def prepare(layout: Layout) -> None:
     if not layout.has_password():
         forget_accounts(layout)
         write_private(layout.password, secrets.token_hex(16))
-    write_initial_password(layout.data, layout.password.read_text().strip())
+    write_initial_password(layout.data, layout.read_password())
 
 
 def mark_finished(layout: Layout) -> None:

@@ -1,0 +1,131 @@
+"""A background process that runs Neo4j through typical work, and saves what Java learns as AOT caches."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import neo4j
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from heapgraph.common.progress import Progress
+from heapgraph.database.managed import aot, importer, launch, processes, stores
+from heapgraph.database.managed.jars import Distribution
+from heapgraph.database.managed.layout import USERNAME, Layout
+
+_NODES = 20_000
+_PARAMETERS = {
+    "dump": "d",
+    "limit": 10,
+    "ids": list(range(2000)),
+    "rows": [{"id": n, "name": f"Näme{n}", "share": n / 7, "tags": ["a"], "sizes": [n]} for n in range(2000)],
+}
+# Only the kinds of clause, plan and value matter: they decide which classes Java loads.
+_QUERIES = """
+CREATE CONSTRAINT one_part IF NOT EXISTS FOR (p:Part) REQUIRE (p.dump, p.id) IS UNIQUE;
+CREATE INDEX by_id IF NOT EXISTS FOR (n:Item) ON (n.dump, n.id);
+CREATE INDEX by_name IF NOT EXISTS FOR (n:Item) ON (n.name);
+CALL db.awaitIndexes();
+SHOW INDEXES YIELD name, state WHERE state = 'ONLINE' RETURN collect(name);
+SHOW CONSTRAINTS;
+SHOW DATABASES YIELD *;
+CALL dbms.components() YIELD name, versions, edition RETURN name, versions[0], edition;
+CALL db.labels();
+MERGE (d:Whole {name: $dump}) ON CREATE SET d.at = datetime(), d.key = randomUUID() SET d += {n: 1} RETURN d;
+UNWIND $rows AS row CREATE (p:Part {dump: $dump}) SET p += row RETURN elementId(p);
+UNWIND range(0, size($ids) - 1) AS i CREATE (n:Spare {id: $ids[i], dump: $dump}) RETURN collect(elementId(n));
+UNWIND $ids AS i MATCH (a:Part {dump: $dump, id: i}), (b:Part {dump: $dump, id: i / 3}) WHERE a <> b
+  CREATE (b)-[:HOLDS {name: toString(i)}]->(a);
+MATCH (p:Part) WITH elementId(p) AS key LIMIT 50 MATCH (n) WHERE elementId(n) = key SET n:Seen REMOVE n.tags;
+MATCH (n:Item {dump: $dump}) WHERE n.id >= 0 AND n.live
+  RETURN n.name AS name, count(*) AS items, sum(n.id) AS total, max(n.id), min(n.id), avg(n.id),
+    count(DISTINCT n.id), collect(n.id)[..3] ORDER BY total DESC, name LIMIT $limit;
+MATCH (p:Part {dump: $dump}) WHERE p.name STARTS WITH 'N' OR p.name =~ 'x.*' OR p.name CONTAINS 'y'
+  OPTIONAL MATCH (p)-[r:HOLDS]->(q) WITH p, collect(q {.*, via: r.name}) AS held
+  RETURN p {.id, held}, properties(p), labels(p), coalesce(p.none, 0), round(100.0 * p.share, 1),
+    CASE WHEN size(held) > 0 THEN head(held) ELSE null END ORDER BY p.id SKIP 1 LIMIT $limit;
+MATCH (p:Part {dump: $dump}) WHERE p.id IN $ids[..20] AND NOT EXISTS { (p)-[:HOLDS]->(:Whole) }
+  CALL (p) { MATCH (p)-[:HOLDS]->(q) RETURN q ORDER BY q.id DESC LIMIT 2 }
+  RETURN DISTINCT q.id, COUNT { (q)<--() }, [(q)-->(x) | x.id], COLLECT { MATCH (q)--(y) RETURN y.id };
+MATCH path = (:Part {dump: $dump, id: 0})-[:HOLDS*0..4]->(q) WHERE all(n IN nodes(path) WHERE n.id IS NOT NULL)
+  RETURN path, reduce(s = 0, n IN nodes(path) | s + n.id), [r IN relationships(path) | type(r)] LIMIT $limit;
+MATCH (a:Item {dump: $dump, id: 0}), (b:Item {dump: $dump, id: 999}), path = shortestPath((a)-[:HOLDS*]->(b))
+  WHERE none(r IN relationships(path) WHERE r.name = 'x') RETURN path, length(path);
+MATCH path = SHORTEST 2 (:Part {dump: $dump, id: 999}) (()<-[r:HOLDS WHERE r.name <> '']-())+ (:Part {id: 0})
+  RETURN reverse(nodes(path));
+MATCH (:Part {dump: $dump, id: 1})-[:HOLDS]->{1,5}(q) RETURN count(DISTINCT q);
+CALL () { MATCH (n:Item) RETURN count(n) AS n UNION ALL MATCH ()-[r:HOLDS]->() RETURN count(r) AS n }
+  RETURN sum(n), split(replace(toLower('A b'), 'a', 'c'), ' '), toInteger('1'), abs(-1), left('ab', 1);
+MATCH (n:Spare) CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 500 ROWS
+"""
+
+
+def record_importer(layout: Layout, distribution: Distribution, flags: list[str]) -> None:
+    ids = list(range(_NODES))
+    items = {":ID": ids, "id": ids, "dump": ["d"] * _NODES, "live": [True] * _NODES}
+    items["name"] = [f"Ïtem {n % 99} " * (n % 9) or None for n in ids]
+    holds = {":START_ID": [n // 3 for n in ids], ":END_ID": ids, "name": items["name"]}
+    pq.write_table(pa.table(items), layout.root / "items.parquet")
+    pq.write_table(pa.table(holds), layout.root / "holds.parquet")
+    arguments = ["--id-type=actual", "--input-type=parquet"]
+    arguments += ["--nodes=Item=../../items.parquet", "--relationships=HOLDS=../../holds.parquet"]
+    store = stores.new_store(layout)
+    importer.run_importer(store, distribution, arguments, layout.log, flags)
+    stores.put_in_service(layout, store)
+
+
+def record_server(layout: Layout, distribution: Distribution, flags: list[str]) -> None:
+    try:
+        run = launch.bring_up(layout, Progress(), flags)
+        with (
+            neo4j.GraphDatabase.driver(run.uri, auth=(USERNAME, layout.read_password())) as driver,
+            driver.session(database="neo4j") as session,
+        ):
+            for query in _QUERIES.split(";"):
+                list(session.run(query, _PARAMETERS))
+            driver.execute_query("RETURN 1", routing_=neo4j.RoutingControl.READ)
+        launch.await_browser(layout, run)
+    finally:
+        processes.end_java(layout.root)
+
+
+def train(layout: Layout, program: str, record: Callable[[Layout, Distribution, list[str]], None]) -> None:
+    distribution = Distribution()
+    recording, draft = layout.root / "recording", layout.root / "draft"
+    configuration = f"-XX:AOTConfiguration={recording}"
+    record(layout, distribution, ["-XX:AOTMode=record", configuration])
+    command = processes.java_command(
+        layout.root, "-Xmx2g", "-XX:AOTMode=create", configuration, f"-XX:AOTCache={draft}"
+    )
+    subprocess.run(
+        command, env=processes.java_environment(distribution), check=True, stdout=subprocess.DEVNULL
+    )
+    with draft.open("rb") as file:
+        os.fsync(file.fileno())
+    draft.replace(aot.cache_file(distribution, program))
+    recording.unlink()
+
+
+def main(failure: Path) -> None:
+    os.nice(19)
+    processes.pass_on_niceness(os.getpid())
+    os.environ.update(HEAPGRAPH_SERVER_MEMORY="2G", HEAPGRAPH_IDLE_MINUTES="5")
+    layout = Layout(failure.with_name("home"))
+    processes.end_java(layout.root, gently=False)
+    shutil.rmtree(layout.home, ignore_errors=True)
+    layout.create()
+    try:
+        train(layout, processes.ADMIN_TOOL, record_importer)
+        train(layout, processes.SERVER, record_server)
+    except Exception:
+        failure.touch()
+        raise
+    finally:
+        shutil.rmtree(layout.home, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
