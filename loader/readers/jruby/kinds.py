@@ -1,0 +1,100 @@
+"""What each Java class is to a Ruby programmer, and how its unnamed references count."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from heapgraph.loader.columns import Array
+from heapgraph.loader.hprof.classes import Form
+from heapgraph.loader.readers.jruby.modules import WRAPPERS
+from heapgraph.loader.readers.jruby.runtime import Runtime
+from heapgraph.loader.tables import Hold, Trait
+
+
+class Kind(NamedTuple):
+    type: str
+    traits: int = 0
+    hold: Hold = Hold.DATA
+    class_name: str | None = None  # None where the Ruby class gives the name
+
+
+JAVA = "JAVA"  # the type of whatever is no Ruby object
+_STORAGE = Trait.INTERNAL | Trait.STORAGE
+_CODE = Kind(JAVA, Trait.INTERNAL | Trait.BOOKKEEPING, Hold.CODE, "(code)")
+
+# By Java ancestor, without `org.jruby.`. A later line overrides an earlier one.
+_BY_ANCESTOR = [
+    (("RubyBasicObject",), Kind("OBJECT")),
+    (("RubyString",), Kind("STRING")),
+    (("RubySymbol",), Kind("SYMBOL")),
+    (("RubyFixnum",), Kind("FIXNUM")),
+    (("RubyBignum",), Kind("BIGNUM")),
+    (("RubyFloat",), Kind("FLOAT")),
+    (("RubyComplex",), Kind("COMPLEX")),
+    (("RubyRational",), Kind("RATIONAL")),
+    (("RubyArray",), Kind("ARRAY", Trait.CONTAINER)),
+    (("RubyHash",), Kind("HASH", Trait.CONTAINER)),
+    (("RubyStruct", "RubyRange"), Kind("STRUCT")),
+    (("RubyRegexp",), Kind("REGEXP")),
+    (("RubyMatchData",), Kind("MATCH")),
+    (("RubyIO",), Kind("FILE")),
+    (("RubyModule",), Kind("MODULE", hold=Hold.CODE)),
+    (("RubyClass",), Kind("CLASS", hold=Hold.CODE, class_name="Class")),
+    (WRAPPERS, Kind("ICLASS", Trait.INTERNAL, Hold.CODE, "(included module)")),
+    (("RubyProc", "RubyBinding", "AbstractRubyMethod"), Kind("DATA", hold=Hold.CLOSURE)),
+    (("RubyThread", "ext.fiber.ThreadFiber"), Kind("DATA", hold=Hold.VM)),
+    (
+        ("runtime.DynamicScope", "runtime.Binding", "runtime.Block", "runtime.Frame"),
+        Kind(JAVA, _STORAGE, Hold.CLOSURE, "(closure variables)"),
+    ),
+    (("util.ByteList",), Kind(JAVA, _STORAGE, class_name="(shared bytes)")),
+    (("RubyModule$ConstantEntry",), Kind(JAVA, _STORAGE, class_name="(shared constant)")),
+    (("runtime.ThreadContext",), Kind(JAVA, _STORAGE, Hold.VM, "(thread state)")),
+]
+_CODE_PACKAGES = (
+    "java.lang.invoke.",
+    "org.jruby.ast.",
+    "org.jruby.compiler.",
+    "org.jruby.dirgra.",
+    "org.jruby.ir.",
+    "org.jruby.parser.",
+    "org.jruby.runtime.callsite.",
+    "org.jruby.runtime.opto.",
+    "rubyjit.",
+)
+_RUNTIME_PACKAGES = "org.jruby.", "org.jcodings.", "org.joni.", "com.headius.", "jnr.", "java.lang.reflect."
+_JDK_PACKAGES = "java.", "javax.", "jdk.", "sun.", "com.sun."
+_PARTS = "Node", "Entry", "EntryLink", "[]"
+_COLLECTIONS = "java.util.AbstractCollection", "java.util.AbstractMap", "java.util.Dictionary"
+
+
+def kinds_of_shapes(runtime: Runtime) -> list[Kind]:
+    shapes = runtime.heap.shapes
+    kinds = [_java_kind(name, form) for name, form in zip(shapes.names, shapes.form.tolist(), strict=True)]
+    for ancestors, kind in _BY_ANCESTOR:
+        for shape in np.flatnonzero(runtime.shapes(*ancestors)).tolist():
+            kinds[shape] = kind
+    for shape in np.flatnonzero(runtime.shapes("internal.runtime.methods.DynamicMethod")).tolist():
+        kinds[shape] = Kind(JAVA, Trait.INTERNAL, Hold.CODE, "(method)")
+    return kinds
+
+
+def shapes_worth_a_step(runtime: Runtime, kinds: list[Kind]) -> Array:
+    """Collections and an application's own Java classes, which explain a path that runs through Java."""
+    shapes = runtime.heap.shapes
+    pairs = zip(shapes.names, kinds, strict=True)
+    own = [
+        kind.type == JAVA and not kind.traits and not name.startswith(_JDK_PACKAGES) for name, kind in pairs
+    ]
+    return np.array(own) & (shapes.form == Form.INSTANCE) | shapes.descending_from(*_COLLECTIONS)  # type: ignore[no-any-return]
+
+
+def _java_kind(name: str, form: int) -> Kind:
+    own_name = name.removeprefix("class ")
+    if own_name.startswith(_CODE_PACKAGES):
+        return _CODE
+    if form != Form.CLASS and (name.endswith(_PARTS) or name == "java.lang.String"):
+        return Kind(JAVA, _STORAGE, class_name=f"({name})")
+    if own_name.startswith(_RUNTIME_PACKAGES):
+        return Kind(JAVA, Trait.INTERNAL, Hold.CODE, f"({name})")
+    return Kind(JAVA, class_name=f"({name})" if form == Form.CLASS else name)
