@@ -88,7 +88,7 @@ class Shapes:
         return found
 
     def field(self, name: str, declared_by: str | None = None) -> Array:
-        """For each shape, the entry of its field with this name, or -1. A subclass's field hides its parent's."""
+        """For each shape, the entry of this field, or -1. A subclass's field hides its parent's."""
         entries = np.flatnonzero(self.field_name == self.field_names.code(name))
         if declared_by:
             entries = entries[self.named(declared_by)[self.field_declarer[entries]]]

@@ -103,7 +103,7 @@ class HprofFile:
     def numbers(self, positions: Array, width: int, signed: bool = False) -> Array:
         kind = f"{'i' if signed else 'u'}{width}"
         at_every_byte: Array = np.ndarray(self.size + 1, f">{kind}", self.content, strides=(1,))
-        return at_every_byte[positions].astype(kind)  # type: ignore[no-any-return]
+        return at_every_byte[positions].astype(kind)
 
     def ids(self, positions: Array) -> Array:
         return self.numbers(positions, self.id_size).astype(np.uint64, copy=False)

@@ -47,7 +47,7 @@ class References:
             (shapes.field_type == REFERENCE) & (shapes.form[shapes.field_shape] != Form.OBJECT_ARRAY)
         )
         mortal = np.flatnonzero(~lasting & (shapes.form[: shapes.classes] == Form.INSTANCE))
-        entry_shape = np.append(shapes.field_shape[fields], mortal)
+        entry_shape: Array = np.append(shapes.field_shape[fields], mortal)
         order = np.argsort(entry_shape, kind="stable")
         entry_offset = np.append(shapes.field_offset[fields], np.full(len(mortal), file.id_size + 5))[order]
         class_slots = np.full(len(mortal), shapes.field_names.code(CLASS_SLOT))
@@ -94,7 +94,7 @@ class References:
     def element(self, arrays: Array, indexes: Array | int) -> Array:
         """One element of each array; null if the index is out of range."""
         inside = (indexes >= 0) & (indexes < self.element_counts(arrays))
-        return self.targets[np.where(inside, self.offsets[arrays] + indexes, -1)]  # type: ignore[no-any-return]
+        return self.targets[np.where(inside, self.offsets[arrays] + indexes, -1)]
 
     def element_slots(self, arrays: Array) -> tuple[Array, Array]:
         """For every element: which of `arrays` it is in, and its slot."""
@@ -114,7 +114,7 @@ class References:
         shape = self.heap.shape[holders]
         is_field = self.heap.shapes.form[shape] != Form.OBJECT_ARRAY
         entries = np.where(is_field, self._first_entry[shape] + slots - self.offsets[holders], -1)
-        return np.append(self._entry_name, -1)[entries]  # type: ignore[no-any-return]
+        return np.append(self._entry_name, -1)[entries]
 
     def weak_slots(self) -> Array:
         """The slots that do not keep their targets alive."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from heapgraph.common.notation import ANY_ELEMENT
 from heapgraph.loader.columns import Array, Vocabulary
 from heapgraph.loader.grouping import pair_codes
 from heapgraph.loader.hprof.heap import BATCH
@@ -104,7 +105,7 @@ class Edges:
                 word = (
                     f".{field_names[step]}"
                     if step >= 0
-                    else "[*]"
+                    else ANY_ELEMENT
                     if step == -1
                     else self._names.words[-2 - step]
                 )

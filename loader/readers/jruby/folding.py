@@ -49,7 +49,7 @@ def fold(references: References, hold: Array, roots: Array, choice: Choice) -> F
     owner[outside[~leads]] = THE_JVM
     step = np.full(len(wanted), -1, np.int32)
     queue, met = np.empty(len(wanted), np.int32), np.zeros_like(kept)
-    seeds = np.flatnonzero(kept)
+    seeds: Array = np.flatnonzero(kept)
     # Where two owners' claims meet, a new owner arises, and only those involved have to claim again.
     for round_number in count():
         queue[: len(seeds)] = owner[seeds] = seeds
@@ -73,7 +73,7 @@ def _reach(graph: tuple[Array, Array, Array], starts: Array, barrier: Array) -> 
     queue[: len(starts)] = starts
     _spread(*graph, seen, queue, len(starts))
     seen[-1] = False
-    return seen & ~barrier  # type: ignore[no-any-return]
+    return seen & ~barrier
 
 
 def _cut_off_garbage(references: References, hold: Array, live: Array, wanted: Array) -> None:
@@ -84,7 +84,7 @@ def _cut_off_garbage(references: References, hold: Array, live: Array, wanted: A
 
 
 def _leading_to(wanted: Array, rows: Array, references: References, hold: Array) -> Array:
-    """Whether each of `rows` reaches a wanted object. They are sorted, and refer to nothing but those and each other."""
+    """Whether each of the sorted `rows` reaches a wanted object. They refer only to those and each other."""
     sources, slots = references.all_slots(rows)
     holds = (hold[slots] != CUT) & (references.targets[slots] >= 0)
     sources, targets = sources[holds], references.targets[slots[holds]]

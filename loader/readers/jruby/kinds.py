@@ -8,7 +8,7 @@ from heapgraph.loader.columns import Array
 from heapgraph.loader.hprof.classes import Form
 from heapgraph.loader.readers.jruby.modules import WRAPPERS
 from heapgraph.loader.readers.jruby.runtime import Runtime
-from heapgraph.loader.tables import Hold, Trait
+from heapgraph.loader.tables import METHOD, Hold, Trait
 
 
 class Kind(NamedTuple):
@@ -49,6 +49,7 @@ _BY_ANCESTOR = [
     ),
     (("util.ByteList",), Kind(JAVA, _STORAGE, class_name="(shared bytes)")),
     (("RubyModule$ConstantEntry",), Kind(JAVA, _STORAGE, class_name="(shared constant)")),
+    (("internal.runtime.methods.DynamicMethod",), Kind(JAVA, Trait.INTERNAL, Hold.CODE, METHOD)),
     (("runtime.ThreadContext",), Kind(JAVA, _STORAGE, Hold.VM, "(thread state)")),
 ]
 _CODE_PACKAGES = (
@@ -74,8 +75,6 @@ def kinds_of_shapes(runtime: Runtime) -> list[Kind]:
     for ancestors, kind in _BY_ANCESTOR:
         for shape in np.flatnonzero(runtime.shapes(*ancestors)).tolist():
             kinds[shape] = kind
-    for shape in np.flatnonzero(runtime.shapes("internal.runtime.methods.DynamicMethod")).tolist():
-        kinds[shape] = Kind(JAVA, Trait.INTERNAL, Hold.CODE, "(method)")
     return kinds
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from heapgraph.common.notation import key_name
 from heapgraph.loader.columns import Array, Vocabulary
 from heapgraph.loader.hprof import library
 from heapgraph.loader.hprof.heap import BATCH
@@ -16,6 +17,7 @@ from heapgraph.loader.readers.jruby.runtime import Runtime, Words, number_distin
 from heapgraph.loader.tables import Hold, Via
 
 CUT = 255  # in place of a Hold: the slot holds nothing
+ON_THE_STACK = "(stack)"
 _MAX_INDEX = np.iinfo(np.int32).max
 _MAX_STRUCT_ANCESTORS = 100
 _LITERAL_KEYS = {"NilClass": "[nil]", "TrueClass": "[true]", "FalseClass": "[false]"}
@@ -45,6 +47,12 @@ class Labels:
 
     def _set(self, slots: Array, via: Via, argument: Array | int, hold: Array | Hold = Hold.DATA) -> None:
         self.via[slots], self.argument[slots], self.hold[slots] = via, argument, hold
+
+    def name_temporaries(self, held_by_stacks: Array) -> None:
+        """The interpreter keeps a method's uncaptured locals in an array, without their names."""
+        is_plain_array = self._heap.shapes.named("java.lang.Object[]")[self._heap.shape[held_by_stacks]]
+        _, slots = self._references.element_slots(np.unique(held_by_stacks[is_plain_array]))
+        self._set(slots[self.via[slots] == Via.UNKNOWN], Via.NAME, self._names.code(ON_THE_STACK), Hold.VM)
 
     def _name_field(self, rows: Array, field: str, name: str, hold: Hold = Hold.DATA) -> None:
         self._set(self._references.slots(rows, field), Via.NAME, self._names.code(name), hold)
@@ -108,7 +116,7 @@ class Labels:
         self._set(slots[is_string], Via.KEY, keys[is_string])
         keys, slots = keys[~is_string], slots[~is_string]
         is_symbol, is_integer = runtime.are(keys, "RubySymbol"), runtime.are(keys, "RubyFixnum")
-        self._name_by_symbol(slots[is_symbol], keys[is_symbol], "[:{}]", Hold.DATA)
+        self._name_by_symbol(slots[is_symbol], keys[is_symbol], lambda key: (key_name(key, True), Hold.DATA))
 
         numbers, number_slots = self._heap.number(keys[is_integer], "value"), slots[is_integer]
         fits = (numbers >= 0) & (numbers <= _MAX_INDEX)
@@ -124,9 +132,8 @@ class Labels:
             slots[other], words, lambda name: (_LITERAL_KEYS.get(name, f"[#<{name}>]"), Hold.DATA)
         )
 
-    def _name_by_symbol(self, slots: Array, symbols: Array, template: str, hold: Hold) -> None:
-        words = self._runtime.words(self._runtime.follow(symbols, "symbol"))
-        self._name_slots(slots, words, lambda word: (template.format(word), hold))
+    def _name_by_symbol(self, slots: Array, symbols: Array, spell: Spelling) -> None:
+        self._name_slots(slots, self._runtime.words(self._runtime.follow(symbols, "symbol")), spell)
 
     def _structs(self) -> None:
         runtime, references = self._runtime, self._references
@@ -136,10 +143,10 @@ class Labels:
         values = references.follow(rows, "values")
         which, slots = references.element_slots(values)
         symbols = self._array_element(members[which], slots - references.offsets[values[which]])
-        self._name_by_symbol(slots, symbols, ".{}", Hold.DATA)
+        self._name_by_symbol(slots, symbols, lambda member: (f".{member}", Hold.DATA))
 
     def _struct_members(self, classes: Array) -> Array:
-        """The Array of member names, which a Struct class or one of its ancestors has in a hidden variable."""
+        """The Array of member names, which a Struct class or an ancestor has in a hidden variable."""
         references = self._references
         members = np.full(len(classes), -1, np.int32)
         wanted = self._names.code(_spell_instance_variable("__member__")[0])
@@ -190,12 +197,10 @@ class Labels:
     def _threads(self) -> None:
         runtime = self._runtime
         threads = runtime.all("RubyThread")
-        for field, template in (
-            ("fiberLocalVariables", "[:{}]"),
-            ("threadLocalVariables", "(thread variable {})"),
-        ):
-            variables = library.entries(self._references, runtime.follow(threads, field))
-            self._name_by_symbol(variables.value_slot, variables.key, template, Hold.VM)
+        _, keys, slots = library.entries(self._references, runtime.follow(threads, "fiberLocalVariables"))
+        self._name_by_symbol(slots, keys, lambda key: (key_name(key, True), Hold.VM))
+        _, keys, slots = library.entries(self._references, runtime.follow(threads, "threadLocalVariables"))
+        self._name_by_symbol(slots, keys, lambda key: (f"(thread variable :{key})", Hold.VM))
 
 
 def _spell_instance_variable(name: str) -> tuple[str, Hold]:

@@ -49,7 +49,7 @@ class Objects:
         self._write_sizes(tables)
 
     def _kept(self, *classes: str) -> Array:
-        return self.java_rows[self._runtime.are(self.java_rows, *classes)]  # type: ignore[no-any-return]
+        return self.java_rows[self._runtime.are(self.java_rows, *classes)]
 
     def _write_class_names(self, tables: HeapTables, modules: Modules) -> None:
         real_classes = np.append(
@@ -84,7 +84,7 @@ class Objects:
         runtime, heap = self._runtime, self._heap
         sizes = np.zeros(self.count, np.int64)
         for first in range(0, heap.count, BATCH):
-            rows = np.arange(first, min(first + BATCH, heap.count))
+            rows: Array = np.arange(first, min(first + BATCH, heap.count))
             owner = self._owner[rows]
             into = np.select(
                 [owner == THE_JVM, owner == NOBODY], [self.jvm, self.jvm + 1], self.row_of[owner.clip(0)]

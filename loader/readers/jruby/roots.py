@@ -7,7 +7,7 @@ import numpy as np
 from heapgraph.loader.columns import Array, Vocabulary
 from heapgraph.loader.hprof import library
 from heapgraph.loader.hprof.threads import Local, read_roots
-from heapgraph.loader.readers.jruby.labels import CUT, Labels
+from heapgraph.loader.readers.jruby.labels import CUT, ON_THE_STACK, Labels
 from heapgraph.loader.readers.jruby.runtime import Runtime
 from heapgraph.loader.tables import Hold, Root
 
@@ -48,6 +48,7 @@ class Roots:
             links += [Link(THREADS, row, -1, Hold.VM) for row in {thread, java_thread}]
             links += self._stack(thread, stack, hash_parts)
         self.source, self.target, self.name, self.hold = np.array(links, np.int32).reshape(-1, 4).T
+        labels.name_temporaries(self.target[self.source >= 0])
 
         # These live anyway. Without the references to them, little in the JVM still leads to a Ruby object.
         lasting = np.zeros(runtime.heap.count + 1, np.bool_)
@@ -89,5 +90,5 @@ class Roots:
                     f"(local at {file}:{line})" if line and file and not file.endswith(".java") else ""
                 )
         return [
-            Link(thread, row, self._names.code(name or "(stack)"), Hold.VM) for row, name in names.items()
+            Link(thread, row, self._names.code(name or ON_THE_STACK), Hold.VM) for row, name in names.items()
         ]

@@ -39,7 +39,7 @@ class Runtime:
         return self.heap.rows_of(self.shapes(*classes))
 
     def are(self, rows: Array, *classes: str) -> Array:
-        return self.shapes(*classes)[self.heap.shape[rows]]  # type: ignore[no-any-return]
+        return self.shapes(*classes)[self.heap.shape[rows]]
 
     def real_classes(self, rows: Array) -> Array:
         return self.follow(rows, "metaClass.realClass")

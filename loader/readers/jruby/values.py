@@ -109,7 +109,7 @@ def _packed(which: Array, texts: Array) -> _Texts:
 def _copy_prefixes(
     which: Array, buffer: Array, start: Array, length: Array, offsets: Array, text: Array, hashes: Array
 ) -> None:
-    """Write each prefix to `text` at its offset. Without a `text`, note its size and the value's hash instead."""
+    """Write each prefix to `text` at its offset or, without a `text`, note its size and the value's hash."""
     for index in range(len(which)):
         at, end = start[index], start[index] + length[index]
         out = offsets[which[index]]
