@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from heapgraph.database.managed import processes
@@ -24,11 +25,8 @@ def cache_file(distribution: Distribution, program: str) -> Path:
 
 def flags(distribution: Distribution, program: str) -> list[str]:
     cache = cache_file(distribution, program)
-    return [f"-XX:AOTCache={cache}"] if cache.exists() else []
-
-
-def discard(distribution: Distribution, program: str) -> None:
-    cache_file(distribution, program).unlink(missing_ok=True)
+    # With its checksum verified, a damaged cache is ignored as well.
+    return [f"-XX:AOTCache={cache}", "-XX:+VerifySharedSpaces"] if cache.exists() else []
 
 
 def make_in_background(distribution: Distribution) -> None:
@@ -40,8 +38,8 @@ def make_in_background(distribution: Distribution) -> None:
     failure = folder / "failed"
     if failure.exists() and time.time() - failure.stat().st_mtime < _SECONDS_BETWEEN_ATTEMPTS:
         return
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(distribution.folder):
+    with suppress(OSError), locked(distribution.folder):  # a read-only cache folder only costs time
+        folder.mkdir(parents=True, exist_ok=True)
         if not is_locked(folder):
             with locked(folder) as lock:
                 processes.detach_module("training", [str(failure)], folder / "training.log", lock)

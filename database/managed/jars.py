@@ -125,6 +125,7 @@ class Distribution:
             try:
                 address = f"{repository}/{jar.repository_path}"
                 with session.get(address, stream=True, timeout=30) as response, partial.open("wb") as file:
+                    status = response.status_code
                     response.raise_for_status()
                     for chunk in response.iter_content(1 << 18):
                         if abandoned.is_set():
@@ -133,8 +134,8 @@ class Distribution:
                         advance(max(file.tell() - reported, 0))
                         reported = max(file.tell(), reported)
             # The text of these errors holds the address, and a mirror's address may hold a password.
-            except requests.HTTPError as error:
-                cause = f"the repository answered with status {error.response.status_code}"
+            except requests.HTTPError:
+                cause = f"the repository answered with status {status}"
             except requests.RequestException as error:
                 cause = f"the repository cannot be reached ({type(error).__name__})"
             else:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from heapgraph.common import folders
 from heapgraph.database.managed.jars import Distribution
 
 SERVER = "org.neo4j.server.Neo4jCommunity"
@@ -80,9 +81,8 @@ def pass_on_niceness(pid: int) -> None:
 
 def detach_module(module: str, arguments: Sequence[str], log: Path, lock: int) -> None:
     """Run a module of this package, found where this process found it."""
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-    }
+    search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+    environment = os.environ | {"PYTHONPATH": search_path, "HEAPGRAPH_CACHE": str(folders.cache())}
     detach([sys.executable, "-m", f"{__package__}.{module}", *arguments], log, lock, environment)
 
 

@@ -150,6 +150,9 @@ class ManagedServer:
                 from heapgraph.database.managed.launch import bring_up
 
                 layout.create()
+                if is_locked(layout.control_lock):
+                    with self._progress.step("Waiting for Neo4j"), locked(layout.control_lock):
+                        pass
                 with locked(layout.control_lock):
                     run = bring_up(layout, self._progress)
             layout.clients_lock.touch()
@@ -175,5 +178,5 @@ class ManagedServer:
         except OSError as error:
             raise DatabaseError(
                 f"Cannot use the files of the managed Neo4j: {error}",
-                "HEAPGRAPH_HOME and HEAPGRAPH_CACHE must name folders that you can write, on a disk with room.",
+                "HEAPGRAPH_HOME and HEAPGRAPH_CACHE must name writable folders on a disk with room.",
             ) from error

@@ -53,6 +53,7 @@ def configuration(bolt_port: int, http_port: int, memory: int) -> dict[str, str]
             "internal.dbms.cypher_ip_blocklist": "0.0.0.0/0,::/0",
             "server.memory.pagecache.size": str(memory - heap_size(memory)),
             "db.tx_log.rotation.retention_policy": "keep_none",
+            "internal.dbms.dump_diagnostics": "false",
             "internal.dbms.bolt.netty_server_shutdown_quiet_period_duration": "0s",
         }
     )

@@ -45,12 +45,13 @@ MATCH (n:Item {dump: $dump}) WHERE n.id >= 0 AND n.live
     count(DISTINCT n.id), collect(n.id)[..3] ORDER BY total DESC, name LIMIT $limit;
 MATCH (p:Part {dump: $dump}) WHERE p.name STARTS WITH 'N' OR p.name =~ 'x.*' OR p.name CONTAINS 'y'
   OPTIONAL MATCH (p)-[r:HOLDS]->(q) WITH p, collect(q {.*, via: r.name}) AS held
-  RETURN p {.id, held}, properties(p), labels(p), coalesce(p.none, 0), round(100.0 * p.share, 1),
+  RETURN p {.id, held}, properties(p), labels(p), coalesce(p.share, 0), round(100.0 * p.share, 1),
     CASE WHEN size(held) > 0 THEN head(held) ELSE null END ORDER BY p.id SKIP 1 LIMIT $limit;
 MATCH (p:Part {dump: $dump}) WHERE p.id IN $ids[..20] AND NOT EXISTS { (p)-[:HOLDS]->(:Whole) }
   CALL (p) { MATCH (p)-[:HOLDS]->(q) RETURN q ORDER BY q.id DESC LIMIT 2 }
   RETURN DISTINCT q.id, COUNT { (q)<--() }, [(q)-->(x) | x.id], COLLECT { MATCH (q)--(y) RETURN y.id };
-MATCH path = (:Part {dump: $dump, id: 0})-[:HOLDS*0..4]->(q) WHERE all(n IN nodes(path) WHERE n.id IS NOT NULL)
+MATCH path = (:Part {dump: $dump, id: 0})-[:HOLDS*0..4]->(q)
+  WHERE all(n IN nodes(path) WHERE n.id IS NOT NULL)
   RETURN path, reduce(s = 0, n IN nodes(path) | s + n.id), [r IN relationships(path) | type(r)] LIMIT $limit;
 MATCH (a:Item {dump: $dump, id: 0}), (b:Item {dump: $dump, id: 999}), path = shortestPath((a)-[:HOLDS*]->(b))
   WHERE none(r IN relationships(path) WHERE r.name = 'x') RETURN path, length(path);
