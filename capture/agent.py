@@ -1,0 +1,175 @@
+"""The client of ruby/heapgraph_agent.rb."""
+
+import json
+import os
+import socket
+import stat
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from heapgraph.capture import processes
+from heapgraph.capture.files import whole_file
+from heapgraph.capture.live import LiveProcess, Stats
+from heapgraph.common.progress import Progress
+from heapgraph.common.sidecars import sidecar_path
+from heapgraph.errors import CaptureError
+
+AGENT_FILE = Path(__file__).resolve().parent / "ruby" / "heapgraph_agent.rb"
+PROTOCOL = 1
+GREETING_SECONDS = 15.0
+SILENCE_SECONDS = 180.0  # a full GC of a very large heap fits in this
+_POLL_SECONDS = 0.2
+
+
+def socket_of(process: psutil.Process) -> Path | None:
+    """The agent's socket file for this pid, in a folder where no other user can have put it."""
+    root = processes.root_of(process.pid)
+    chosen = os.environ.get("HEAPGRAPH_SOCKETS")
+    folders = (
+        [root / Path(chosen).absolute().relative_to("/")] if chosen else root.glob("tmp/heapgraph-[0-9]*")
+    )
+    name = f"{processes.inner_pid(process.pid)}.sock"
+    for folder in folders:
+        with suppress(OSError):
+            status = folder.lstat()
+            private = stat.S_ISDIR(status.st_mode) and not status.st_mode & 0o077
+            if private and status.st_uid in (0, process.uids().effective) and (folder / name).is_socket():
+                return folder / name
+    return None
+
+
+def dial(process: psutil.Process) -> socket.socket | None:
+    """Connect to the process's agent. A socket file proves nothing: it outlives a killed process."""
+    if not (path := socket_of(process)):
+        return None
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(GREETING_SECONDS)
+    if connection.connect_ex(str(path)) == 0:
+        return connection
+    connection.close()
+    return None
+
+
+class AgentProcess(LiveProcess):
+    """A process that runs the agent, whether it loaded it or was sent it through rbtrace."""
+
+    suffix = ".json"
+
+    def __init__(
+        self, process: psutil.Process, connection: socket.socket, via: str, progress: Progress
+    ) -> None:
+        super().__init__(process.pid, via, progress)
+        self._process = process
+        self._connection = connection
+        self._received = b""
+        connection.settimeout(_POLL_SECONDS)
+        if self._reply("while connecting", GREETING_SECONDS).get("protocol") != PROTOCOL:
+            self.close()
+            raise CaptureError(
+                f"Process {self.pid} runs the agent of another version of heapgraph.",
+                "Restart it with the file that `heapgraph agent` names.",
+            )
+
+    def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
+        with (
+            whole_file(path) as heap,
+            whole_file(sidecar_path(path)) as names,
+            self.progress.step(f"Dumping process {self.pid} to {path}", unit="bytes") as advance,
+        ):
+            self._ask(" ".join(["dump", "gc" * gc, "fork" * fork]))
+            for file in (heap, names):
+                with suppress(OSError):  # the reply will tell
+                    socket.send_fds(self._connection, [b"."], [file.fileno()])
+            reply = self._reply(
+                "during the dump, so no file was written", SILENCE_SECONDS, _growth(advance, heap, names)
+            )
+            if "error" in reply:
+                raise CaptureError(
+                    f"Process {self.pid} could not write {path}: {reply['error']}. No file was left.",
+                    "A dump needs about 300 bytes of disk per object. If memory is short, try --in-process.",
+                )
+
+    def stats(self) -> Stats:
+        reply = self._ask("stats")
+        counters = reply["gc"]
+        rss = None
+        with suppress(psutil.Error):
+            rss = self._process.memory_info().rss
+        return Stats(
+            rss_bytes=rss,
+            live_slots=counters.get("heap_live_slots"),
+            free_slots=counters.get("heap_free_slots"),
+            gc_runs=counters.get("count"),
+            major_gc_runs=counters.get("major_gc_count"),
+            gc_milliseconds=counters.get("time"),
+            tracing=reply["tracing"],
+        )
+
+    def class_counts(self) -> dict[str, int]:
+        return dict(self._ask("classes")["classes"])
+
+    def collect_garbage(self) -> None:
+        self._ask("gc")
+
+    def trace_allocations(self, on: bool) -> None:
+        self._ask("trace on" if on else "trace off")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _ask(self, command: str) -> dict[str, Any]:
+        with suppress(OSError):  # the reply will tell
+            self._connection.sendall(f"{command}\n".encode())
+        reply = self._reply("before it answered", SILENCE_SECONDS)
+        if "error" in reply:
+            raise CaptureError(f"Process {self.pid} failed at `{command}`: {reply['error']}.", "Try again.")
+        return reply
+
+    def _reply(self, when: str, patience: float, is_working: Callable[[], bool] = bool) -> dict[str, Any]:
+        deadline = time.monotonic() + patience
+        while b"\n" not in self._received:
+            try:
+                data = self._connection.recv(1 << 16)
+            except TimeoutError:
+                if is_working():
+                    deadline = time.monotonic() + patience
+                if time.monotonic() < deadline:
+                    continue
+                self.close()  # a late reply would be taken for the next one
+                raise CaptureError(
+                    f"Process {self.pid} was silent for {patience:.0f} seconds {when}.",
+                    "It may be stopped, or busy in C code that holds Ruby's lock.",
+                ) from None
+            except OSError:
+                data = b""
+            if not data:
+                self.close()
+                raise ProcessEndedError(
+                    f"Process {self.pid} ended or hung up {when}.", "See its log, then run: heapgraph ps"
+                )
+            self._received += data
+        line, _, self._received = self._received.partition(b"\n")
+        return dict(json.loads(line.decode(errors="replace")))
+
+
+class ProcessEndedError(CaptureError):
+    """The other end is gone."""
+
+
+def _growth(advance: Callable[[int], None], *files: IO[bytes]) -> Callable[[], bool]:
+    """Return a function that reports what was written since its last call, and whether anything was."""
+    reported = 0
+
+    def has_grown() -> bool:
+        nonlocal reported
+        added = sum(os.fstat(file.fileno()).st_size for file in files) - reported
+        reported += added
+        advance(added)
+        return added > 0
+
+    return has_grown

@@ -1,0 +1,60 @@
+"""What every way into a running process offers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Self
+
+from heapgraph.common.progress import Progress
+
+
+@dataclass(frozen=True)
+class Stats:
+    """A process's memory at one moment. A figure is None where its source does not give it."""
+
+    rss_bytes: int | None
+    live_slots: int | None
+    free_slots: int | None
+    gc_runs: int | None
+    major_gc_runs: int | None
+    gc_milliseconds: int | None
+    tracing: bool
+    lost_frames: int = 0
+
+
+class LiveProcess(ABC):
+    """A connection to a running process. Close it, or use it in a `with` block."""
+
+    suffix: ClassVar[str]  # of its dump files
+
+    def __init__(self, pid: int, via: str, progress: Progress) -> None:
+        self.pid = pid
+        self.via = via
+        self.progress = progress
+
+    @abstractmethod
+    def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
+        """Write a whole dump to `path`, or nothing."""
+
+    @abstractmethod
+    def stats(self) -> Stats: ...
+
+    @abstractmethod
+    def class_counts(self) -> dict[str, int]:
+        """Count live objects by class."""
+
+    @abstractmethod
+    def collect_garbage(self) -> None: ...
+
+    @abstractmethod
+    def trace_allocations(self, on: bool) -> None:
+        """Start or stop recording where objects are made."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

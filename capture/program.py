@@ -1,0 +1,166 @@
+"""A Ruby program started with the agent in it and in every Ruby process below it."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from heapgraph.capture import agent, processes, series
+from heapgraph.capture.files import next_dump
+from heapgraph.common.progress import Progress
+from heapgraph.errors import CaptureError
+
+STOP_SECONDS = 30.0
+_FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
+_FORWARDED = (*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+
+
+@dataclass
+class ProcessDumps:
+    """The dumps of one of a program's processes, oldest first."""
+
+    pid: int
+    command: str
+    files: list[Path] = field(default_factory=list)
+
+
+class Program:
+    """Starts `command` at once. In a `with` block, it is stopped at the end if it still runs."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        *,
+        trace: bool = True,
+        stdout: IO[str] | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._progress = progress or Progress()
+        try:
+            # Descriptors pass through, for servers that are handed their sockets. Python's own never do.
+            self._child = subprocess.Popen(command, env=_environment(trace), stdout=stdout, close_fds=False)
+        except OSError as error:
+            raise CaptureError(
+                f"Cannot run {command[0]}: {error.strerror}.", "Check the command after --."
+            ) from None
+        self.pid = self._child.pid
+
+    @property
+    def status(self) -> int | None:
+        """The exit status as a shell gives it, or None while the program runs."""
+        code = self._child.poll()
+        return code if code is None or code >= 0 else 128 - code
+
+    def wait(self, seconds: float | None = None) -> int | None:
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(seconds)
+        return self.status
+
+    def capture(
+        self,
+        to: Path | None = None,
+        *,
+        every: float,
+        count: int = 3,
+        warmup: float | None = None,
+        fork: bool = True,
+    ) -> list[ProcessDumps]:
+        """Dump each Ruby process `count` times, into a folder for each pid, or until the program ends."""
+        to = to or series.default_folder(self.pid)
+        dumped: dict[int, ProcessDumps] = {}
+        for number in range(1, count + 1):
+            pause = every if number > 1 or warmup is None else warmup
+            with self._progress.step(f"Waiting {pause:g} s for dump {number} of {count}"):
+                if self.wait(pause) is not None:
+                    break
+            reached = [self._dump(process, to, fork, dumped) for process in self._family()]
+            if not any(reached) and self.wait(1) is None:
+                raise CaptureError(
+                    "None of the program's processes runs the agent.",
+                    "It needs CRuby 2.7 or later, and RUBYOPT and RUBYLIB as heapgraph sets them. "
+                    "If Ruby starts late, pass a longer --warmup.",
+                )
+        return list(dumped.values())
+
+    def stop(self) -> None:
+        """Ask the program to end, then whatever it leaves behind. Kill only what ignores that."""
+        family = self._family()
+        self._child.terminate()
+        self.wait(STOP_SECONDS)
+        for process in filter(processes.is_alive, family[1:]):
+            with suppress(psutil.Error):
+                process.terminate()
+        psutil.wait_procs(list(filter(processes.is_alive, family[1:])), STOP_SECONDS)
+        for process in filter(processes.is_alive, family):
+            self._progress.note(
+                f"Process {process.pid} ignored SIGTERM for {STOP_SECONDS:.0f} seconds. Killing it."
+            )
+            with suppress(psutil.Error):
+                process.kill()
+        self.wait()
+
+    @contextmanager
+    def forwarding_signals(self) -> Iterator[None]:
+        """Pass signals on to the program while it runs. Only the main thread may use this."""
+
+        def forward(number: int, frame: object) -> None:
+            if self.status is not None:
+                raise KeyboardInterrupt
+            if number not in _FROM_KEYBOARD or not _has_keyboard():  # a terminal signals the program itself
+                self._child.send_signal(number)
+
+        before = {number: signal.signal(number, forward) for number in _FORWARDED}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def __enter__(self) -> "Program":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def _family(self) -> list[psutil.Process]:
+        with suppress(psutil.NoSuchProcess):
+            if self.status is None:
+                first = psutil.Process(self.pid)
+                return [first, *first.children(recursive=True)]
+        return []
+
+    def _dump(self, process: psutil.Process, to: Path, fork: bool, dumped: dict[int, ProcessDumps]) -> bool:
+        try:
+            if not (connection := agent.dial(process)):
+                return False
+            with agent.AgentProcess(process, connection, "agent", self._progress) as live:
+                title = processes.title(process)
+                live.dump(path := next_dump(to / str(process.pid), live.suffix), fork=fork)
+        except (agent.ProcessEndedError, psutil.NoSuchProcess):
+            self._progress.note(f"Process {process.pid} ended before its dump was whole.")
+            return True
+        dumped.setdefault(process.pid, ProcessDumps(process.pid, title)).files.append(path)
+        return True
+
+
+def _environment(trace: bool) -> dict[str, str]:
+    # RUBYOPT cannot hold a path with a space, so it gets the name and RUBYLIB the folder.
+    folders = [os.environ.get("RUBYLIB"), str(agent.AGENT_FILE.parent)]
+    return os.environ | {
+        "RUBYLIB": os.pathsep.join(filter(None, folders)),
+        "RUBYOPT": f"{os.environ.get('RUBYOPT', '')} -r{agent.AGENT_FILE.stem}".strip(),
+        "HEAPGRAPH_TRACE": str(int(trace)),
+        "HEAPGRAPH_LISTEN": "1",
+    }
+
+
+def _has_keyboard() -> bool:
+    with suppress(OSError), Path("/dev/tty").open("rb") as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False

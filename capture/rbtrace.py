@@ -1,0 +1,268 @@
+"""A client of the rbtrace gem: commands go into a System V message queue, events come back as datagrams."""
+
+import ctypes
+import errno
+import os
+import signal
+import socket
+import struct
+import tempfile
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import psutil
+
+from heapgraph.capture import processes
+from heapgraph.capture.agent import AGENT_FILE, ProcessEndedError
+from heapgraph.errors import CaptureError
+
+ANSWER_SECONDS = 5.0
+MAX_COMMAND_BYTES = 255  # of rbtrace 0.4; a longer one jams the queue for good
+_SIGNAL_SECONDS = 0.05
+_IPC_CREAT, _IPC_EXCL, _IPC_NOWAIT = 0o1000, 0o2000, 0o4000
+
+Event = list[Any]
+
+_BORROW = (
+    'Thread.new do require"socket.so";s=UNIXSocket.new("{path}");c=s.read({size});'
+    'defined?(Heapgraph::Agent)||eval(c,TOPLEVEL_BINDING,"(heapgraph)");Heapgraph::Agent.serve(s)\n'
+    "rescue Exception;s&.close end;0"
+)
+
+
+def is_loaded(pid: int) -> bool:
+    """Tell without a signal, since other programs give SIGURG a meaning."""
+    return processes.has_loaded(pid, "rbtrace.so")
+
+
+class Rbtrace:
+    """A session with one process. Get it from `attached`."""
+
+    def __init__(self, process: psutil.Process, queue: "_Queue", events: socket.socket) -> None:
+        self._process = process
+        self._queue = queue
+        self._events = events
+        self._unread: deque[Event] = deque()
+
+    def send(self, *command: str | int) -> None:
+        self._queue.send(command)
+        self._wake()
+
+    def ask(self, reply: str, *command: str | int) -> Event:
+        """Send a command and return the arguments of its reply. Other events wait for `receive`."""
+        self.send(*command)
+        deadline = time.monotonic() + ANSWER_SECONDS
+        next_signal = 0.0
+        while (now := time.monotonic()) < deadline:
+            if now > next_signal:
+                self._wake()
+                next_signal = now + _SIGNAL_SECONDS
+            if event := self._read(_SIGNAL_SECONDS):
+                if event[0] == reply:
+                    return event[1:]
+                self._unread.append(event)
+        raise DeafError(
+            f"Process {self._process.pid} has rbtrace but does not answer. It is deaf while it waits in "
+            "sleep, join or gets, and if it traps SIGURG itself.",
+            "Give it work and try again, or load the agent, which always answers: see `heapgraph agent`.",
+        )
+
+    def evaluate(self, code: str) -> str:
+        """Return the `inspect` of the code's value."""
+        return str(self.ask("evaled", "eval", code)[0])
+
+    def receive(self, timeout: float) -> Event | None:
+        event = self._unread.popleft() if self._unread else self._read(timeout)
+        if event is None and not processes.is_alive(self._process):
+            raise _ended(self._process.pid)
+        return event
+
+    def _read(self, timeout: float) -> Event | None:
+        self._events.settimeout(timeout)
+        try:
+            event = msgpack.unpackb(self._events.recv(1 << 18), raw=True)
+        except TimeoutError:
+            return None
+        return [item.decode(errors="replace") if isinstance(item, bytes) else item for item in event]
+
+    def _wake(self) -> None:
+        if not processes.is_alive(self._process):
+            raise _ended(self._process.pid)
+        with suppress(psutil.NoSuchProcess):
+            # The kernel prefers the thread whose id is named, and the main one may be blocked for good.
+            for thread in self._process.threads():
+                with suppress(ProcessLookupError):
+                    os.kill(thread.id, signal.SIGURG)
+
+
+class DeafError(CaptureError):
+    """The process did not read its queue in time."""
+
+
+@contextmanager
+def attached(process: psutil.Process) -> Iterator[Rbtrace]:
+    """Attach for the length of the block. Whatever ends it, no tracer stays behind."""
+    _check_reachable(process)
+    with _event_socket(process) as events:
+        queue = _Queue(process)
+        session = Rbtrace(process, queue, events)
+        owner = os.getpid()
+        try:
+            owner = session.ask("attached", "attach", os.getpid())[0]
+            if owner != os.getpid() and not psutil.pid_exists(owner):  # that client crashed
+                session.ask("detached", "detach")
+                owner = session.ask("attached", "attach", os.getpid())[0]
+            if owner != os.getpid():
+                raise _taken(process.pid)
+            yield session
+        finally:
+            # Commands that were never read would otherwise run at some later signal.
+            never_attached = ["attach", os.getpid()] in queue.take_back()
+            if owner == os.getpid() and not never_attached:
+                with suppress(CaptureError):  # it also detaches by itself once our socket is gone
+                    session.ask("detached", "detach")
+                queue.take_back()
+
+
+def borrow_agent(process: psutil.Process) -> socket.socket:
+    """Have the process run the agent for one connection, which is returned. rbtrace is free again by then."""
+    source = AGENT_FILE.read_bytes()
+    with ExitStack() as stack:
+        session = stack.enter_context(attached(process))
+        temporary = processes.root_of(process.pid) / "tmp"
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hg-", dir=temporary)))
+        server = stack.enter_context(socket.socket(socket.AF_UNIX))
+        server.bind(str(folder / "s"))
+        server.listen()
+        server.settimeout(ANSWER_SECONDS)
+        _give(folder / "s", process)
+        _give(folder, process)
+        answer = session.evaluate(_BORROW.format(path=f"/tmp/{folder.name}/s", size=len(source)))
+        try:
+            connection, _ = server.accept()
+            connection.settimeout(ANSWER_SECONDS)
+            connection.sendall(source)
+        except OSError:
+            raise CaptureError(
+                f"Process {process.pid} did not connect back to heapgraph. rbtrace answered: {answer}",
+                "Check that it may start threads and use /tmp.",
+            ) from None
+        return connection
+
+
+def _check_reachable(process: psutil.Process) -> None:
+    pid = process.pid
+    if os.geteuid() not in (0, process.uids().effective):
+        raise CaptureError(
+            f"Process {pid} belongs to another user.", "Run heapgraph as that user, or as root."
+        )
+    if not is_loaded(pid):
+        raise CaptureError(
+            f"Process {pid} has not loaded rbtrace.", 'Add `require "rbtrace"` to the program and restart it.'
+        )
+    if processes.inner_pid(pid) != pid or processes.has_own_namespace(pid, "ipc"):
+        raise CaptureError(
+            f"Process {pid} is in a container, whose rbtrace cannot be reached from outside.",
+            "Run heapgraph in the container, or load the agent: see `heapgraph agent`.",
+        )
+
+
+@contextmanager
+def _event_socket(process: psutil.Process) -> Iterator[socket.socket]:
+    path = processes.root_of(process.pid) / "tmp" / f"rbtrace-{process.pid}.sock"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
+        if probe.connect_ex(str(path)) == 0:
+            raise _taken(process.pid)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as events:
+        try:
+            path.unlink(missing_ok=True)
+            os.fchmod(events.fileno(), 0o600)  # Linux gives the file the socket's mode
+            events.bind(str(path))
+        except OSError as error:
+            raise CaptureError(f"Cannot listen on {path}: {error.strerror}.", "Remove that file.") from None
+        try:
+            _give(path, process)
+            yield events
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def _give(path: Path, process: psutil.Process) -> None:
+    os.chown(path, process.uids().effective, -1, follow_symlinks=False)
+
+
+def _taken(pid: int) -> CaptureError:
+    return CaptureError(f"Another rbtrace client is attached to process {pid}.", "End that one first.")
+
+
+def _ended(pid: int) -> CaptureError:
+    return ProcessEndedError(f"Process {pid} has ended.", "See its log, then run: heapgraph ps")
+
+
+class _Queue:
+    """The process's command queue, whose key is its negated pid."""
+
+    def __init__(self, process: psutil.Process) -> None:
+        self._pid = process.pid
+        self._libc = ctypes.CDLL(None, use_errno=True)
+        self._libc.msgrcv.restype = ctypes.c_ssize_t
+        uid = process.uids().effective
+        if uid == os.geteuid():  # rbtrace itself would let every user write to it
+            self._libc.msgget(-self._pid, _IPC_CREAT | _IPC_EXCL | 0o600)
+        self._refuse_foreign(uid)
+        deadline = time.monotonic() + ANSWER_SECONDS
+        while (found := self._libc.msgget(-self._pid, 0)) < 0 and time.monotonic() < deadline:
+            os.kill(self._pid, signal.SIGURG)
+            time.sleep(_SIGNAL_SECONDS)
+        if found < 0:
+            raise DeafError(
+                f"Process {self._pid} has rbtrace but opens no message queue.",
+                "Give it work and try again. `ipcs -q` shows whether the system has run out of queues.",
+            )
+        self._id: int = found
+
+    def send(self, command: tuple[str | int, ...]) -> None:
+        packed = msgpack.packb(command)
+        if len(packed) > MAX_COMMAND_BYTES:
+            raise CaptureError(
+                f"rbtrace takes commands of {MAX_COMMAND_BYTES} bytes, and this one has {len(packed)}.",
+                "Shorten the method's name.",
+            )
+        message = struct.pack("l", 1) + packed
+        if self._libc.msgsnd(self._id, message, ctypes.c_size_t(len(packed)), _IPC_NOWAIT) == 0:
+            return
+        if ctypes.get_errno() in (errno.EINVAL, errno.EIDRM):
+            raise _ended(self._pid)
+        raise CaptureError(
+            f"Cannot send to the rbtrace queue of process {self._pid}: {os.strerror(ctypes.get_errno())}.",
+            "Look at it with: ipcs -q",
+        )
+
+    def take_back(self) -> list[Event]:
+        """Empty the queue, and return the commands that were in it."""
+        commands = []
+        buffer = ctypes.create_string_buffer(2048)
+        start = struct.calcsize("l")
+        room = ctypes.c_size_t(len(buffer) - start)
+        while (size := self._libc.msgrcv(self._id, buffer, room, ctypes.c_long(0), _IPC_NOWAIT)) >= 0:
+            with suppress(ValueError):
+                commands.append(msgpack.unpackb(buffer.raw[start : start + size]))
+        return commands
+
+    def _refuse_foreign(self, uid: int) -> None:
+        """Our first signal would run whatever someone else has left in the queue."""
+        heading, *rows = (line.split() for line in Path("/proc/sysvipc/msg").read_text().splitlines())
+        for queue in (dict(zip(heading, row, strict=True)) for row in rows):
+            if int(queue["key"]) != -self._pid:
+                continue
+            if int(queue["cuid"]) not in (0, uid) or int(queue["qnum"]):
+                raise CaptureError(
+                    f"The rbtrace queue of process {self._pid} belongs to another user or holds commands "
+                    "that are not ours. They would run if the process were signalled, so it was not.",
+                    f"Look at it with `ipcs -q -i {queue['msqid']}`. A restart gives the process a new one.",
+                )

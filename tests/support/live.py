@@ -1,0 +1,137 @@
+"""Real Ruby processes for the tests of live capture, and a look at their dumps that needs no database."""
+
+import os
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from heapgraph.api.live import agent_path
+from heapgraph.common.progress import Progress
+from heapgraph.loader import readers
+from heapgraph.loader.source import open_source
+from heapgraph.loader.tables import HeapTables, Trait, Via
+from heapgraph.loader.values import Values
+from support import outside
+
+# Evaluates each line of standard input. `select` keeps it awake to rbtrace on every Ruby.
+SERVE = """
+$stdout.sync = true
+puts "ready"
+while IO.select([$stdin]) && (line = $stdin.gets)
+  p eval(line, TOPLEVEL_BINDING)
+end
+"""
+
+
+class Target:
+    def __init__(self, child):
+        self.child = child
+        self.pid = child.pid
+
+    def tell(self, code):
+        self.child.stdin.write(f"{code}\n")
+        self.child.stdin.flush()
+
+    def ask(self, code):
+        self.tell(code)
+        return self.child.stdout.readline().strip()
+
+
+@contextmanager
+def ruby_process(code="", *, load=None, version=None, serve=SERVE, env=None, prefix=(), **options):
+    """Run `code`, then serve. `load` is the library to require: the agent unless given."""
+    command = [*prefix, outside.ruby(version), "-r", load or str(agent_path()), "-e", f"{code}\n{serve}"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, text=True, env=os.environ | (env or {}), **pipes, **options) as child:
+        try:
+            assert child.stdout.readline() == "ready\n", child.stderr.read()
+            yield Target(child)
+        finally:
+            child.terminate()  # SIGKILL would leave rbtrace's queue behind
+            try:
+                child.wait(10)
+            finally:
+                child.kill()
+
+
+def need_gem(name):
+    if subprocess.run([outside.ruby(), "-e", f"gem {name!r}"], capture_output=True).returncode:
+        outside.missing(f"the {name} gem")
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+class Notes(Progress):
+    def __init__(self):
+        self.notes = []
+
+    def note(self, message):
+        self.notes.append(message)
+
+
+def read_tables(path, allow_truncated=False):
+    tables = HeapTables(Path(tempfile.mkdtemp(prefix="tables", dir=path.parent)))
+    with open_source(path, Progress(), allow_truncated) as source:
+        readers.read(source, tables)
+    return tables
+
+
+class Heap:
+    """Follows edges by name."""
+
+    def __init__(self, path):
+        self.tables = tables = read_tables(path)
+        self.catalog = tables.catalog
+        self.values = Values(tables)
+        self.offsets, self.targets, self.traits = tables.edge_offsets, tables.edge_target, tables.traits
+        self.via, self.argument = tables.edge_via, tables.edge_argument
+
+    def module(self, name):
+        [row] = np.flatnonzero(
+            (self.tables.name == self.catalog.names.index(name)) & (self.traits & Trait.CONSTANT.value != 0)
+        )
+        return row
+
+    def root(self, name):
+        return self.catalog.objects + [root.name for root in self.catalog.roots].index(name)
+
+    def instances(self, class_name):
+        return np.flatnonzero(self.tables.class_name == self.catalog.class_names.index(class_name))
+
+    def named(self, row, seen=()):
+        """The rows that an object or its storage holds, by name."""
+        found = {}
+        for edge in range(self.offsets[row], self.offsets[row + 1]):
+            target, argument = self.targets[edge], self.argument[edge]
+            if self.via[edge] == Via.NAME:
+                found[self.catalog.names[argument]] = target
+            elif self.via[edge] == Via.INDEX:
+                found[f"[{argument}]"] = target
+            elif self.via[edge] == Via.KEY:
+                found[f"key {self.values[argument]}"] = target
+            elif self.traits[target] & Trait.STORAGE.value and target not in seen:
+                found = self.named(target, (*seen, target)) | found
+        return found
+
+    def texts(self, row):
+        return {name: self.values[target] for name, target in self.named(row).items()}
+
+    def reachable(self):
+        seen = set(range(self.catalog.objects, len(self.offsets) - 1))
+        pending = list(seen)
+        while pending:
+            row = pending.pop()
+            new = set(self.targets[self.offsets[row] : self.offsets[row + 1]].tolist()) - seen
+            seen |= new
+            pending += new
+        return seen
