@@ -153,7 +153,7 @@ class Shapes:
             room -= len(layout)
             if ancestor >= 0 or room < 0:
                 raise self._file.damaged("a class has endless ancestors or fields", int(records[index]))
-            layouts.append(layout)
+            layouts.append(layout if self.form[index] == Form.INSTANCE else [])
         return layouts
 
 

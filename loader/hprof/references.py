@@ -43,9 +43,7 @@ class References:
         self.permanent = np.setdiff1d(np.append(heap.class_rows[lasting], loaders[lasting]), [-1])
 
         # One entry for each slot of each shape. An array has none.
-        fields = np.flatnonzero(
-            (shapes.field_type == REFERENCE) & (shapes.form[shapes.field_shape] != Form.OBJECT_ARRAY)
-        )
+        fields = np.flatnonzero(shapes.field_type == REFERENCE)
         mortal = np.flatnonzero(~lasting & (shapes.form[: shapes.classes] == Form.INSTANCE))
         entry_shape: Array = np.append(shapes.field_shape[fields], mortal)
         order = np.argsort(entry_shape, kind="stable")

@@ -26,7 +26,7 @@ class Runtime:
         self.references = References(heap, host=BASIC_OBJECT)
         self.follow = self.references.follow
         candidates = heap.rows_of(heap.shapes.descending_from(BASIC_OBJECT))
-        # Those without a class are markers such as UNDEF, which Ruby code never sees.
+        # Those without a class are markers such as UNDEF, or left from before the first class existed.
         self.objects = candidates[self.follow(candidates, "metaClass") >= 0]
         self.is_ruby = np.zeros(heap.count + 1, np.bool_)
         self.is_ruby[self.objects] = True

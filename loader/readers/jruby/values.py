@@ -39,7 +39,7 @@ def write_values(tables: HeapTables, runtime: Runtime, java_rows: Array, threads
             )
             _copy_prefixes(*part, offsets[1:], np.empty(0, np.uint8), hashes)
         np.cumsum(offsets, out=offsets)
-        text = np.empty(offsets[-1], np.uint8)
+        text = np.zeros(offsets[-1], np.uint8)
         for part in parts if len(text) else []:
             _copy_prefixes(*part, offsets, text, hashes)
         tables.append("value_hash", hashes)
