@@ -2,6 +2,7 @@
 
 import mmap
 import os
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Scalar = TypeVar("Scalar", bound=np.generic)
+Word = TypeVar("Word", bound=Hashable)
 
 
 class ColumnFolder:
@@ -47,6 +49,20 @@ class Column(Generic[Scalar]):
         # A new file, because `values` may be a mapping of the old one.
         path.unlink(missing_ok=True)
         write_private(path, np.ascontiguousarray(values, self.dtype).data)
+
+
+class Vocabulary(Generic[Word]):
+    """Gives each distinct word a code, its index in `words`."""
+
+    def __init__(self) -> None:
+        self.words: list[Word] = []
+        self._codes: dict[Word, int] = {}
+
+    def code(self, word: Word) -> int:
+        code = self._codes.setdefault(word, len(self.words))
+        if code == len(self.words):
+            self.words.append(word)
+        return code
 
 
 def write_private(path: Path, content: bytes | memoryview, flags: int = os.O_TRUNC) -> None:

@@ -15,6 +15,8 @@ import numpy as np
 from heapgraph.loader.columns import Column, ColumnFolder, write_private
 
 VALUE_PREFIX = 80  # characters kept of each string
+METHOD = "(method)"  # the class name of a method table's entries
+MAX_OBJECTS = 500_000_000  # rows are 32-bit
 
 
 class Trait(IntEnum):
@@ -59,6 +61,10 @@ class Site(NamedTuple):
     file: str
     line: int | None
     method: str | None
+
+    @property
+    def label(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
 
 
 class Root(NamedTuple):

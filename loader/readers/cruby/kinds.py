@@ -1,0 +1,86 @@
+"""What each kind of CRuby record is, in plain words, and how its references count."""
+
+from typing import NamedTuple
+
+from heapgraph.loader.tables import METHOD, Hold, Root, Trait
+
+
+class Kind(NamedTuple):
+    class_name: str | None  # None where the record's class gives the name
+    traits: int
+    hold: Hold  # of its references
+
+
+_STORAGE = Trait.INTERNAL | Trait.STORAGE
+_CACHE = Trait.INTERNAL | Trait.BOOKKEEPING
+_CLOSURE = Kind(None, 0, Hold.CLOSURE)
+_RUNNING = Kind(None, 0, Hold.VM)
+_VARIABLES = Kind("(closure variables)", _STORAGE, Hold.DATA)
+_CALL_CACHE = Kind("(call cache)", _CACHE, Hold.FALLBACK)
+_CODE = Kind("(code)", Trait.INTERNAL, Hold.CODE)
+
+_BY_DETAIL = {
+    ("IMEMO", "callcache"): _CALL_CACHE,
+    ("IMEMO", "callinfo"): _CALL_CACHE,
+    ("IMEMO", "constcache"): Kind("(constant cache)", _CACHE, Hold.FALLBACK),
+    ("IMEMO", "cref"): Kind("(lexical scope)", Trait.INTERNAL, Hold.CODE),
+    ("IMEMO", "env"): _VARIABLES,
+    ("IMEMO", "fields"): Kind("(instance variables)", _STORAGE, Hold.DATA),
+    ("IMEMO", "iseq"): _CODE,
+    ("IMEMO", "ment"): Kind(METHOD, Trait.INTERNAL, Hold.CODE),
+    ("DATA", "ObjectTracing/allocation_info_tracer"): Kind("(allocation tracer)", _CACHE, Hold.CODE),
+    ("DATA", "VM"): Kind(None, Trait.BOOKKEEPING, Hold.VM),
+    ("DATA", "VM/cc_table"): _CALL_CACHE,
+    ("DATA", "VM/env"): _VARIABLES,
+    ("DATA", "VM/thread"): _RUNNING,
+    ("DATA", "binding"): _CLOSURE,
+    ("DATA", "continuation"): _RUNNING,
+    ("DATA", "fiber"): _RUNNING,
+    ("DATA", "iseq"): _CODE,
+    ("DATA", "method"): _CLOSURE,
+    ("DATA", "proc"): _CLOSURE,
+    ("DATA", "ractor"): _RUNNING,
+}
+_CORE_CLASSES = {"ARRAY": "Array", "HASH": "Hash", "STRING": "String"}
+
+_ROOTS = {
+    "end_proc": ("(at_exit handlers)", "at_exit handler", Hold.VM),
+    "finalizers": ("(finalizers)", "finalizer", Hold.VM),
+    "global_list": ("(C globals)", "C global", Hold.VM),
+    "global_symbols": ("(symbol table)", "VM table", Hold.VM),
+    "global_tbl": ("(global variables)", "global variable", Hold.GLOBAL),
+    "machine_context": ("(machine stack)", "machine stack", Hold.FALLBACK),
+    "vm": ("(VM)", "VM table", Hold.VM),
+}
+# Ruby 3.4 and 4.0 mark their finalizers but leave them out of the dump's roots.
+PRESUMED_FINALIZERS = Root("finalizers (probable)", "(finalizers, probably)", "probable finalizer")
+
+
+def kind_of(type_name: str, detail: str | None, has_class: bool) -> Kind:
+    if known := _BY_DETAIL.get((type_name, detail or "")):
+        return known
+    if type_name in ("IMEMO", "NODE"):
+        return Kind(f"(VM {detail or type_name.lower()})", Trait.INTERNAL, Hold.CODE)
+    if type_name == "ICLASS":
+        return Kind("(included module)", Trait.INTERNAL, Hold.CODE)
+    if type_name == "CLASS":
+        return Kind("Class", 0, Hold.DATA)
+    container = Trait.CONTAINER if type_name in ("ARRAY", "HASH") else 0
+    if has_class:
+        return Kind(None, container, Hold.DATA)
+    if type_name in _CORE_CLASSES:
+        return Kind(f"(hidden {_CORE_CLASSES[type_name]})", _STORAGE | container, Hold.DATA)
+    is_vm_table = type_name == "ZOMBIE" or (detail or "").startswith("VM/")
+    return Kind(
+        f"(hidden {detail or type_name.lower()})", _CACHE if is_vm_table else Trait.INTERNAL, Hold.DATA
+    )
+
+
+def unresolved_class_name(type_name: str) -> str:
+    """For an object whose class the dump leaves out, as one taken with `since:` does."""
+    return {**_CORE_CLASSES, "MODULE": "Module"}.get(type_name, f"(unknown {type_name.lower()})")
+
+
+def root_of(name: str) -> tuple[Root, Hold]:
+    label, kind, hold = _ROOTS.get(name, (f"({name})", "VM table", Hold.VM))
+    return Root(name, label, kind), hold
