@@ -18,3 +18,6 @@ class Progress:
 
     def note(self, message: str) -> None:
         """Tell the user something that is no part of the result."""
+
+    def warn(self, message: str) -> None:
+        """Tell the user what limits a result. The same warning may come many times."""

@@ -1,0 +1,61 @@
+"""Sums an analysed heap into its outline: some thousands of nodes, whatever the heap's size."""
+
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from heapgraph.loader.analysis.naming import Namer
+from heapgraph.loader.analysis.paths import Paths
+from heapgraph.loader.analysis.structure import Structure
+from heapgraph.loader.graph import Graph
+from heapgraph.loader.outline.dominator_groups import dominator_groups, retainer_nodes
+from heapgraph.loader.outline.owner_paths import OwnerPathOutline
+from heapgraph.loader.outline.totals import SiteTotals, class_nodes, generation_nodes
+from heapgraph.loader.tables import HeapTables, Trait
+
+# Made at boot and never moved, so their addresses tell processes apart.
+_LANDMARKS = ("BasicObject", "Kernel", "Object")
+
+
+def build_outline(tables: HeapTables, structure: Structure, paths: Paths) -> tuple[Graph, dict[str, Any]]:
+    """The outline, and the properties of its `Dump` node."""
+    groups, group_threshold = dominator_groups(tables, structure, Namer(tables, structure))
+    classes, generations = class_nodes(tables, structure), generation_nodes(tables)
+    retainers = retainer_nodes(tables, structure, Namer(tables, structure))
+    sites = SiteTotals(tables)
+    owner_paths = OwnerPathOutline(tables, structure, paths, Namer(tables, structure))
+    owners = owner_paths.graph(sites)
+
+    catalog = tables.catalog
+    totals = ("objects", "bytes", "reachable_objects", "reachable_bytes")
+    facts = {
+        **catalog.process,
+        **{name: sum(classes.columns[name]) for name in totals},
+        "runtime": catalog.runtime,
+        "references": len(tables.edge_target),
+        "has_roots": bool(catalog.roots),
+        "traced_objects": int(np.count_nonzero(tables.site >= 0)),
+        "max_generation": max(generations.columns["number"], default=None),
+        "partial": catalog.partial,
+        "stable_addresses": catalog.stable_addresses,
+        "repaired_lines": catalog.repaired_lines,
+        "skipped_lines": catalog.skipped_lines,
+        "warnings": catalog.warnings,
+        "path_threshold_bytes": owner_paths.threshold,
+        "site_threshold_bytes": sites.threshold,
+        "group_threshold_bytes": group_threshold,
+        "lineage": _lineage(tables),
+    }
+    nodes = [classes, generations, retainers, *groups.nodes, *owners.nodes]
+    return Graph(nodes, groups.relationships + owners.relationships), facts
+
+
+def _lineage(tables: HeapTables) -> str | None:
+    catalog = tables.catalog
+    constants = np.flatnonzero(tables.traits & Trait.CONSTANT.value)
+    named = zip(tables.name[constants].tolist(), tables.address[constants].tolist(), strict=True)
+    addresses = sorted(address for code, address in named if catalog.names[code] in _LANDMARKS)
+    return (
+        xxhash.xxh3_64_hexdigest(repr(addresses).encode()) if addresses and catalog.stable_addresses else None
+    )

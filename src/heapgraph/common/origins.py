@@ -1,0 +1,19 @@
+"""Tells the user's code from gems and from Ruby's own library, by a file's path."""
+
+import re
+
+APPLICATION = "(application)"
+RUBY = "(ruby)"
+_GEM = re.compile(
+    r".*/gems/(?!\d+\.\d+\.\d+(?:\+\d+)?/|(?:ruby|jruby)-\d)([^/]+?)(?:-\d[^/]*|-[0-9a-f]{12})?(?:/|$)"
+)
+_RUBY = re.compile(r"^<internal:|^uri:classloader:|/lib(?:64)?/(?:[\w-]+-gnu/)?ruby/|/share/ruby/")
+_PACKAGED = re.compile(r"/vendor_ruby/(?:\d[^/]*/)?([^/.]+)")
+
+
+def gem_of(file: str) -> str:
+    """The gem's name without its version, or APPLICATION or RUBY."""
+    file = file.replace("\\", "/")
+    if gem := _GEM.match(file) or _PACKAGED.search(file):
+        return gem[1]
+    return RUBY if _RUBY.search(file) else APPLICATION
