@@ -1,0 +1,144 @@
+"""All traffic with Neo4j goes through a `Database`."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+import neo4j
+
+from heapgraph.common.progress import Progress
+from heapgraph.common.rows import Rows
+from heapgraph.database.address import Address
+from heapgraph.database.failures import OLDEST_SERVER, explain, too_old
+from heapgraph.database.values import plain
+
+if TYPE_CHECKING:
+    from heapgraph.database.managed import ManagedServer
+
+Parameters = Mapping[str, Any]
+
+_CONNECT_SECONDS = 10
+_RETRY_SECONDS = 8
+
+# Without a handler, the driver's warnings about each retry would reach the terminal.
+logging.getLogger("neo4j").addHandler(logging.NullHandler())
+
+
+class Database:
+    """Connects on first use, starting the managed server if `address` is None. Threads may share it."""
+
+    def __init__(self, address: Address | None, progress: Progress) -> None:
+        self.server: ManagedServer | None = None
+        self.browser_url: str | None = None
+        self._given = self._address = address
+        self._progress = progress
+        self._driver: neo4j.Driver | None = None
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        self._connecting = threading.Lock()
+        self._holds = ExitStack()
+
+    @property
+    def address(self) -> Address:
+        self.connect()
+        assert self._address
+        return self._address
+
+    def connect(self) -> neo4j.Driver:
+        with self._connecting:
+            self._driver = self._driver or self._open()
+            return self._driver
+
+    def disconnect(self) -> None:
+        """The next query connects again, as it must after the server has restarted."""
+        with self._connecting:
+            if self._driver:
+                self._driver.close()
+            self._driver = None
+            self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+
+    def close(self) -> None:
+        self.disconnect()
+        self._holds.close()
+        self.server = None
+
+    def read(self, cypher: str, parameters: Parameters | None = None, timeout: float | None = None) -> Rows:
+        """The server refuses any write."""
+        with self._session(writing=False) as session:
+            return session.execute_read(neo4j.unit_of_work(timeout=timeout)(_run), cypher, parameters)
+
+    def write(self, cypher: str, parameters: Parameters | None = None) -> Rows:
+        """One transaction, retried after a deadlock or a change of leader."""
+        with self._session(writing=True) as session:
+            return session.execute_write(_run, cypher, parameters)
+
+    def run(self, cypher: str, parameters: Parameters | None = None, timeout: float | None = None) -> Rows:
+        """Outside a transaction and never retried, as `CALL ... IN TRANSACTIONS` and a user's writes need."""
+        with self._session(writing=True) as session:
+            return _rows(session.run(neo4j.Query(cypher, timeout=timeout), dict(parameters or {})))
+
+    @contextmanager
+    def _session(self, writing: bool) -> Iterator[neo4j.Session]:
+        driver = self.connect()
+        with (
+            self._explained(self.address, writing),
+            driver.session(
+                database=self.address.database, bookmark_manager=self._bookmarks, fetch_size=-1
+            ) as session,
+        ):
+            yield session
+
+    @contextmanager
+    def _explained(self, address: Address, writing: bool) -> Iterator[None]:
+        try:
+            yield
+        except (neo4j.exceptions.GqlError, neo4j.exceptions.DriverError) as error:
+            raise explain(error, address, self._given is None, writing) from None
+
+    def _open(self) -> neo4j.Driver:
+        address = self._address = self._given or self._start_managed()
+        with self._explained(address, writing=False), ExitStack() as on_failure:
+            driver = neo4j.GraphDatabase.driver(
+                address.uri,
+                auth=(address.username, address.password) if address.password else None,
+                connection_timeout=_CONNECT_SECONDS,
+                max_transaction_retry_time=_RETRY_SECONDS,
+                initial_retry_delay=0.1,
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+            on_failure.callback(driver.close)
+            if self._given:
+                self._check_version(driver, address)
+            on_failure.pop_all()
+        return driver
+
+    def _check_version(self, driver: neo4j.Driver, address: Address) -> None:
+        try:
+            agent = driver.get_server_info().agent
+        except neo4j.exceptions.ConfigurationError:  # it cannot even filter notifications
+            raise too_old(address, "older than 5.7") from None
+        version = re.search(r"(\d+)\.(\d+)", agent)
+        if version and (int(version[1]), int(version[2])) < OLDEST_SERVER:
+            raise too_old(address, f"version {version[0]}")
+
+    def _start_managed(self) -> Address:
+        from heapgraph.database.managed import ManagedServer
+
+        if not self.server:
+            self.server = ManagedServer(progress=self._progress)
+            self._holds.enter_context(self.server.in_use())
+        endpoint = self.server.start()
+        self.browser_url = endpoint.browser_url
+        return Address(endpoint.uri, endpoint.username, endpoint.password, "neo4j")
+
+
+def _run(transaction: neo4j.ManagedTransaction, cypher: str, parameters: Parameters | None) -> Rows:
+    return _rows(transaction.run(cypher, dict(parameters or {})))
+
+
+def _rows(result: neo4j.Result) -> Rows:
+    columns = list(result.keys())
+    return Rows([dict(zip(columns, map(plain, record), strict=True)) for record in result], columns)

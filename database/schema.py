@@ -1,0 +1,292 @@
+"""The graph model, declared once. Writers, the tests of the queries and the docs all read it."""
+
+from typing import Literal, NamedTuple
+
+FORMAT_VERSION = 1
+# On every node that heapgraph writes, so that it never deletes anybody else's. The underscore sorts it
+# last, which keeps Neo4j Browser from taking colours and captions from it.
+MARKER = "_Heapgraph"
+
+Level = Literal["store", "outline", "objects"]
+
+
+class Label(NamedTuple):
+    level: Level
+    description: str
+    properties: dict[str, str]
+
+
+class Relationship(NamedTuple):
+    ends: str
+    description: str
+    properties: dict[str, str]
+
+
+_DUMP = {"dump": "The dump's name."}
+_OWN = {"objects": "How many objects.", "bytes": "Their own, shallow size."}
+_RETAINED = {
+    "retained_bytes": "What would be freed with it, itself included.",
+    "retained_objects": "The same, in objects.",
+}
+_SITE = {"file": "The source file.", "line": "The line, if known.", "method": "The method, if known."}
+_NAMED_EDGE = {"name": 'Only where proven: `@payload`, `::CACHE`, `[3]`, `["key"]`, `(key)`, `.class`.'}
+
+LABELS = {
+    "HeapgraphStore": Label(
+        "store", "One per database.", {"format": "The version of this model.", "id": "Tells databases apart."}
+    ),
+    "HeapgraphName": Label(
+        "store",
+        "Reserves a dump's name, from the start of its load until the end of its drop.",
+        {
+            "name": "The name.",
+            "digest": "Identifies the content, sidecar and redaction.",
+            "alias_of": "The dump that this is a second name for.",
+            "writer": "The process that is writing or deleting the dump, if any.",
+            "heartbeat": "When that process last reported, in milliseconds.",
+        },
+    ),
+    "Dump": Label(
+        "outline",
+        "A loaded dump. It is written last: a dump without one is incomplete.",
+        {
+            "name": "Never changes. Every other node has it as `dump`.",
+            "digest": "Identifies the content, sidecar and redaction.",
+            "runtime": "What wrote it, such as `cruby`.",
+            "levels": "`outline`, and `objects` once those are written.",
+            **_OWN,
+            "reachable_objects": "How many a GC root reaches.",
+            "reachable_bytes": "Their size.",
+            "references": "How many edges the analysis followed, those to classes included.",
+            "has_roots": "False for a `since:` dump, which cannot say who holds what.",
+            "traced_objects": "How many objects have an allocation site.",
+            "max_generation": "The latest GC generation of a traced object.",
+            "redacted": "Whether string values were left out.",
+            "hash_key": "Value hashes can be compared between dumps that have the same.",
+            "partial": "Whether the file was cut, and loaded on request.",
+            "stable_addresses": "Whether an address means the same object in the next dump.",
+            "named": "Whether a sidecar gave names.",
+            "repaired_lines": "Lines of invalid JSON that were recovered.",
+            "skipped_lines": "Lines that were no record.",
+            "warnings": "What limits every answer about it.",
+            "path_threshold_bytes": "Owner paths that use less are folded.",
+            "site_threshold_bytes": "Sites with less are folded, by file.",
+            "group_threshold_bytes": "Dominator groups that retain less are folded.",
+            "lineage": "Equal for dumps of one process and its forks.",
+            "pid": "From the sidecar.",
+            "time": "From the sidecar: when it was taken.",
+            "ruby_version": "From the sidecar.",
+            "gc_count": "From the sidecar.",
+            "compact_count": "From the sidecar.",
+            "tags": "Each as `key=value`.",
+            "source": "The file that it came from.",
+            "modified_at": "When that file was written.",
+            "loaded_at": "When it was loaded.",
+            "loaded_by": "Who has its parsed tables, as `user@host`.",
+        },
+    ),
+    "Class": Label(
+        "outline",
+        "All objects of one class name. The VM's own objects have names in parentheses.",
+        {
+            **_DUMP,
+            "name": "Never a singleton class.",
+            **_OWN,
+            "reachable_objects": "How many a GC root reaches.",
+            "reachable_bytes": "Their size.",
+            "retained_bytes": "What its instances retain, counting nested ones once.",
+            "retained_objects": "The same, in objects.",
+        },
+    ),
+    "Site": Label(
+        "outline",
+        "The traced objects of one class from one line. A file's small sites are folded into one.",
+        {
+            **_DUMP,
+            "label": "`file:line`.",
+            **_SITE,
+            "gem": "The file's gem, `(ruby)` or `(application)`.",
+            "class": "`(other)` where folded.",
+            **_OWN,
+            "folded": "True on the sum of a file's small sites.",
+        },
+    ),
+    "Generation": Label(
+        "outline",
+        "The traced objects that were made between two GC runs.",
+        {**_DUMP, "label": "For captions.", "number": "`GC.count` at the time.", **_OWN},
+    ),
+    "OwnerPath": Label(
+        "outline",
+        "The objects that are owned by way of the same class names. Storage counts with its owner.",
+        {
+            **_DUMP,
+            "key": "The same for the same path in every dump and every run.",
+            "label": "Its last step: a class name, a start, or `(other)`.",
+            "text": "All its steps.",
+            "depth": "0 for a start.",
+            **_OWN,
+            "instances": "`objects` without storage.",
+            "used_bytes": "`bytes` without spare capacity and VM bookkeeping.",
+            "total_objects": "`objects` of this path and all below it.",
+            "total_bytes": "`bytes` of this path and all below it.",
+            "total_used_bytes": "`used_bytes` of this path and all below it.",
+            "widest": "The most instances that one holder owns.",
+            "largest": "The used bytes of the largest instance.",
+            "generations": "In how many GC generations its instances were made.",
+            "newest_generation": "The latest of them.",
+            "origin": "Whose class it is: `application`, `library`, `core` or `vm`.",
+            "start": "What the path starts at: `constant`, `unreachable` or a root's kind.",
+            "addresses": "Its largest instances.",
+            "samples": "A few string values or block labels.",
+            "folded": "True on the sum of a path's small children.",
+            "folded_keys": "There, the paths that were folded.",
+            "folded_instances": "`instances` of each.",
+            "folded_bytes": "`total_bytes` of each.",
+        },
+    ),
+    "Holder": Label(
+        "outline",
+        "Like objects that each hold several instances of one owner path.",
+        {
+            **_DUMP,
+            "label": "Their class, or a class's own name.",
+            "path": "Their own path, with names.",
+            "key": "The key of their own owner path.",
+            "kind": "In plain words: `container`, `chain`, `thread-local`, `finalizer`, ...",
+            "site": "Where the first was allocated.",
+            "holders": "How many there are.",
+            "addresses": "The fullest of them; empty for the VM.",
+            "counts": "How many instances each holds; its used bytes if its role is `itself`.",
+            "lengths": "The length of each, or -1.",
+        },
+    ),
+    "DominatorGroup": Label(
+        "outline",
+        "The dominator tree with like siblings merged and chains folded.",
+        {
+            **_DUMP,
+            "label": "A class name, a class's own name, a root or `(other)`.",
+            "depth": "0 for the one group at the top, `(all)`.",
+            **_OWN,
+            **_RETAINED,
+            "address": "The member that retains most.",
+            "folded": "True on the sum of a group's small children.",
+        },
+    ),
+    "Retainer": Label(
+        "outline",
+        "The 500 objects that retain most, without the inner links of chains.",
+        {
+            **_DUMP,
+            "address": "As in the dump.",
+            "class": "Its class's name.",
+            "label": "A class's own name; otherwise `class`.",
+            "path": "Its owner path, with names.",
+            "bytes": "Its own size.",
+            "length": "Elements, pairs, or a string's bytes.",
+            **_RETAINED,
+        },
+    ),
+    "Root": Label(
+        "objects",
+        "One of the GC's lists of roots.",
+        {
+            **_DUMP,
+            "name": "As in the dump: `vm`, `global_tbl`, ...",
+            "label": "In plain words.",
+            "kind": "What it makes of its objects: `global variable`, `finalizer`, ...",
+            "probable": "True if the dump omits it. It then `OWNS` objects, but has no `REFERENCES`.",
+            **_RETAINED,
+        },
+    ),
+    "Object": Label(
+        "objects",
+        "One heap entry. Flags other than `reachable` are present only when true.",
+        {
+            **_DUMP,
+            "address": "Lower-case hex, as in the dump.",
+            "type": "`OBJECT`, `STRING`, `HASH`, `CLASS`, `IMEMO`, ...",
+            "class": "Its class's name.",
+            "label": "A class's or module's own name; otherwise `class`.",
+            "bytes": "Its own size.",
+            **_RETAINED,
+            "reachable": "Whether a GC root reaches it. If not, it retains only itself.",
+            "route": "Equal for the objects of one dump whose `OWNS` paths have the same classes and names.",
+            "length": "Elements, pairs, or a string's bytes.",
+            "value": "The first 80 characters of an ASCII string or symbol.",
+            "value_hash": "Of the whole value; comparable between dumps.",
+            "block": "A Proc's label, such as `block in subscribe`.",
+            "location": "The `id` of the `Location` that allocated it.",
+            "generation": "`GC.count` when it was allocated.",
+            "variations": "A class's shape variations.",
+            "shared": "Its content lies in the object that it refers to.",
+            "internal": "It belongs to the VM.",
+            "storage": "It is an invisible part of its owner.",
+            "singleton": "A singleton class.",
+            "anonymous": "An anonymous class or module.",
+        },
+    ),
+    "Location": Label(
+        "objects",
+        "A line that allocated objects. Unlike sites, locations are never folded.",
+        {
+            **_DUMP,
+            "id": "An `Object`'s `location`.",
+            "label": "`file:line`.",
+            **_SITE,
+            "gem": "As on `Site`.",
+        },
+    ),
+}
+
+RELATIONSHIPS = {
+    "HOLDS": Relationship("OwnerPath → OwnerPath", "To the path that is one step longer.", {}),
+    "ALSO_HOLDS": Relationship(
+        "OwnerPath → OwnerPath",
+        "From a path that refers to many of another's objects without owning them.",
+        {"objects": "How many references."},
+    ),
+    "ALLOCATED_AT": Relationship(
+        "OwnerPath → Site", "A path's main sites.", {"objects": "How many from there."}
+    ),
+    "KEEPS": Relationship(
+        "Holder → OwnerPath",
+        "What a holder holds.",
+        {
+            "objects": "How many instances, over all the holders.",
+            "role": "`owner`, `also`, or `itself` for a path's large instances, which may grow in place.",
+        },
+    ),
+    "DOMINATES": Relationship(
+        "Root or Object → Object, DominatorGroup → DominatorGroup",
+        "From the immediate dominator. An object that several roots hold has none.",
+        {},
+    ),
+    "REFERENCES": Relationship(
+        "Root or Object → Object",
+        "Every reference, once per name. `.class` is left out only for plain strings, symbols, arrays and "
+        "hashes, whose classes the VM holds for ever.",
+        {**_NAMED_EDGE, "fallback": "From a VM cache or a stack scan; it counts only if nothing else holds."},
+    ),
+    "OWNS": Relationship(
+        "Root or Object → Object",
+        "The one reference that best explains an object. Paths of these start at a named class or a root.",
+        {
+            **_NAMED_EDGE,
+            "skipped": "In a chain over 64 deep it comes from the chain's head, skipping this many.",
+        },
+    ),
+}
+
+INDEXES: dict[str, tuple[str, ...]] = {
+    "heapgraph_object_address": ("Object", "dump", "address"),
+    "heapgraph_object_class": ("Object", "dump", "class"),
+    "heapgraph_location": ("Location", "dump", "id"),
+    "heapgraph_owner_path": ("OwnerPath", "dump", "key"),
+}
+
+
+def labels_of(level: Level) -> list[str]:
+    """The labels whose nodes carry `dump`."""
+    return [name for name, label in LABELS.items() if label.level == level and "dump" in label.properties]

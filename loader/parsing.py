@@ -1,0 +1,36 @@
+"""From a file to analysed tables and an outline, without a database."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from heapgraph.common.progress import Progress
+from heapgraph.loader import readers, values
+from heapgraph.loader.analysis import analyse
+from heapgraph.loader.graph import Graph
+from heapgraph.loader.outline import build_outline
+from heapgraph.loader.source import open_source
+from heapgraph.loader.tables import HeapTables
+
+
+@dataclass
+class Parsed:
+    tables: HeapTables
+    content_digest: str
+    has_sidecar: bool
+
+
+def parse(path: Path | None, folder: Path, progress: Progress, allow_truncated: bool) -> Parsed:
+    tables = HeapTables(folder)
+    with open_source(path, progress, allow_truncated) as source:
+        readers.read(source, tables)
+        return Parsed(tables, source.digest(), source.sidecar is not None)
+
+
+def outline(parsed: Parsed, progress: Progress, redaction_key: bytes | None) -> tuple[Graph, dict[str, Any]]:
+    tables = parsed.tables
+    with progress.step(f"Analysing {tables.catalog.objects:,} objects"):
+        if redaction_key:
+            values.redact(tables, redaction_key)
+        graph, facts = build_outline(tables, *analyse(tables))
+    return graph, {**facts, "named": parsed.has_sidecar}

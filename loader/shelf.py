@@ -1,0 +1,109 @@
+"""What a user keeps on disk beside the database: parsed tables, and which files have been seen."""
+
+import hashlib
+import secrets
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from heapgraph.common import folders
+from heapgraph.common.sidecars import sidecar_of
+
+
+class Shelf:
+    @cached_property
+    def _home(self) -> Path:
+        return folders.private(folders.home())
+
+    def _folder(self, *parts: str) -> Path:
+        folder = self._home
+        for part in parts:
+            folder = folders.private(folder / part)
+        return folder
+
+    @cached_property
+    def key(self) -> bytes:
+        """Keys the value hashes of redacted dumps. It never leaves this home."""
+        path = self._home / "redaction.key"
+        with FileLock(self._home / "redaction.lock", mode=0o600):
+            if not path.exists() or not path.stat().st_size:
+                path.touch(0o600)
+                path.write_bytes(secrets.token_bytes(32))
+            return path.read_bytes()
+
+    @cached_property
+    def identity(self) -> str:
+        return hashlib.sha256(self.key).hexdigest()[:16]
+
+    def tables(self, store: str, digest: str) -> Path:
+        return self._folder("tables", store) / digest
+
+    def known_digest(self, stamp: str) -> str | None:
+        with suppress(FileNotFoundError):
+            return (self._folder("files") / stamp).read_text()
+        return None
+
+    def remember_digest(self, stamp: str, digest: str) -> None:
+        (self._folder("files") / stamp).write_text(digest)
+
+    def last_loaded(self, store: str) -> str | None:
+        with suppress(FileNotFoundError):
+            return (self._folder("tables", store) / "last").read_text("utf-8")
+        return None
+
+    def remember_last(self, store: str, name: str) -> None:
+        # Only a convenience, so a full disk must not keep a loaded dump from answering.
+        with suppress(OSError):
+            (self._folder("tables", store) / "last").write_text(name, "utf-8")
+
+    @contextmanager
+    def workspace(self) -> Iterator[Path]:
+        """A folder for one job. If the process is killed, the next job removes it."""
+        work = self._folder("work")
+        with FileLock(self._home / "work.lock", mode=0o600):
+            for other in work.iterdir():
+                if not _is_locked(other):
+                    shutil.rmtree(other, ignore_errors=True)
+            folder = self._folder("work", uuid.uuid4().hex)
+            lock = FileLock(folder / "lock", mode=0o600, thread_local=False)
+            lock.acquire()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            lock.release()
+
+    def writer(self, workspace: Path) -> str:
+        """How a job signs its claims in the database."""
+        return f"{self.identity}:{workspace.name}"
+
+    def is_alive(self, writer: str) -> bool | None:
+        """None for a job of another home, of which only its heartbeat can tell."""
+        identity, _, job = writer.partition(":")
+        return _is_locked(self._folder("work") / job) if identity == self.identity else None
+
+
+def file_stamp(path: Path) -> str | None:
+    """Changes whenever the file or its sidecar may have. None for a pipe."""
+    if not path.is_file():
+        return None
+    stats = [file.stat() for file in (path, sidecar_of(path)) if file]
+    facts = [(stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+
+def _is_locked(workspace: Path) -> bool:
+    if not (workspace / "lock").exists():
+        return False
+    try:
+        with FileLock(workspace / "lock", timeout=0, mode=0o600):
+            return False
+    except Timeout:
+        return True
+    except FileNotFoundError:  # its job has just ended
+        return False
