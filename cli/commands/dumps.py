@@ -1,0 +1,95 @@
+from typing import Annotated
+
+import typer
+from rich.console import Group
+
+from heapgraph import Dump, Graph, Rows, UsageError
+from heapgraph.cli.options import command, key_values
+from heapgraph.cli.output import Output
+from heapgraph.cli.render.layout import line
+from heapgraph.cli.render.rows import as_table
+from heapgraph.cli.render.words import plural, size
+
+app = typer.Typer()
+_PANEL = "Manage dumps"
+_COLUMNS = [
+    "name",
+    "runtime",
+    "objects",
+    "bytes",
+    "levels",
+    "redacted",
+    "partial",
+    "tags",
+    "loaded_at",
+    "loaded_by",
+    "source",
+]
+_SHOWN = ("name", "objects", "bytes", "levels", "tags", "source")
+
+
+@command(app, rich_help_panel=_PANEL)
+def load(
+    graph: Graph,
+    output: Output,
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Dump files, also gzip or zstd, or `-`.")
+    ],
+    name: Annotated[str | None, typer.Option(help="The dump's name. By default, the file's stem.")] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as host=web1 or release=42.")
+    ] = None,
+) -> None:
+    """Load dumps whole, every object and reference, for queries and Neo4j Browser.
+
+    Example: heapgraph load heap.json.gz --name before --tag release=42
+    """
+    if name is not None and len(files) > 1:
+        raise UsageError("--name fits one file only.", "Load the files one by one, or leave --name out.")
+    tags = key_values(tag, "--tag")
+    dumps = [graph.load(file, name=name, tags=tags).require() for file in files]
+    rows = [{**row, "new": dump.is_new} for row, dump in zip(_rows(dumps), dumps, strict=True)]
+    output.emit(rows, text=lambda: Group(*(line(_loaded(dump, name)) for dump in dumps)))
+
+
+@command(app, rich_help_panel=_PANEL)
+def dumps(graph: Graph, output: Output) -> None:
+    """List the loaded dumps.
+
+    Example: heapgraph dumps
+    """
+    loaded = graph.dumps()
+    shown = [{column: dump.facts[column] for column in _SHOWN} for dump in loaded]
+    output.emit(_rows(loaded), text=lambda: as_table(shown) if shown else line("No dump is loaded."))
+
+
+@command(app, rich_help_panel=_PANEL)
+def drop(
+    graph: Graph,
+    output: Output,
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Loaded dumps.")],
+) -> None:
+    """Remove dumps from the database. Their files stay.
+
+    Example: heapgraph drop before
+    """
+    for name in names:
+        graph.drop(name)
+    output.emit([{"name": name} for name in names], text=lambda: line(f"Dropped {', '.join(names)}."))
+
+
+def _rows(dumps: list[Dump]) -> Rows:
+    return Rows(
+        [{**{column: dump.facts[column] for column in _COLUMNS}, "tags": dump.tags} for dump in dumps],
+        _COLUMNS,
+    )
+
+
+def _loaded(dump: Dump, asked: str | None) -> str:
+    amount = f"{plural(dump.facts['objects'], 'object')}, {size(dump.facts['bytes'])}"
+    if dump.is_new:
+        return f"Loaded {dump.name}: {amount}."
+    alias = (
+        f" Commands also accept {asked} for it; Cypher does not." if asked not in (None, dump.name) else ""
+    )
+    return f"Already loaded as {dump.name}: {amount}.{alias}"

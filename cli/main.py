@@ -1,0 +1,46 @@
+"""The `heapgraph` program."""
+
+import importlib
+import pkgutil
+from typing import Annotated
+
+import typer
+
+from heapgraph.cli import commands
+from heapgraph.cli.options import Uri
+
+app = typer.Typer(
+    name="heapgraph",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # a pretty traceback would print locals, and so passwords and dump values
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+    app.add_typer(importlib.import_module(_module.name).app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"heapgraph {version('heapgraph')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    context: typer.Context,
+    uri: Uri = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find what a Ruby process keeps, who keeps it and which line to change.
+
+    Example: heapgraph leaks 1.json 2.json 3.json
+    """
+    context.obj = uri
+
+
+def main() -> None:
+    app(prog_name="heapgraph")

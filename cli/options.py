@@ -1,0 +1,135 @@
+"""The options that commands share, and the one place that turns errors into exit codes."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from heapgraph.api.graph import DEFAULT_TIMEOUT, Graph
+from heapgraph.cli.output import Output
+from heapgraph.cli.terminal import TerminalProgress
+from heapgraph.errors import HeapgraphError, UsageError
+
+FAILED, USAGE, LEAK_FOUND = 1, 2, 3
+TABULAR = ("text", "json", "csv")
+_DATABASE = "Database and loading"
+
+DumpArgument = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[DUMP]",
+        help="A dump file, `-` or a loaded dump's name. By default, the one you loaded last.",
+    ),
+]
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="How many to show.")]
+Parameters = Annotated[
+    list[str] | None, typer.Option("--param", "-p", metavar="KEY=VALUE", help="A query parameter.")
+]
+Uri = Annotated[
+    str | None,
+    typer.Option(
+        "--uri",
+        help="Use this Neo4j, not the managed one. Also NEO4J_URI; log in with NEO4J_USERNAME and NEO4J_PASSWORD.",
+        rich_help_panel=_DATABASE,
+    ),
+]
+_Redact = Annotated[
+    bool | None,
+    typer.Option(
+        "--redact/--no-redact",
+        envvar="HEAPGRAPH_REDACT",
+        help="Leave string values out of what is loaded. On by default for a server on another machine.",
+        rich_help_panel=_DATABASE,
+    ),
+]
+_AllowTruncated = Annotated[
+    bool,
+    typer.Option(
+        "--allow-truncated", help="Load what there is of a file that was cut.", rich_help_panel=_DATABASE
+    ),
+]
+_Timeout = Annotated[
+    float,
+    typer.Option(
+        "--timeout", min=0, help="Seconds for each query; 0 for no limit.", rich_help_panel=_DATABASE
+    ),
+]
+_OutputFile = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write here; the extension implies the format."),
+]
+_GRAPH_OPTIONS: dict[str, tuple[Any, Any]] = {
+    "uri": (Uri, None),
+    "redact": (_Redact, None),
+    "allow_truncated": (_AllowTruncated, False),
+    "timeout": (_Timeout, DEFAULT_TIMEOUT),
+}
+
+Command = Callable[..., None]
+
+
+def command(
+    app: typer.Typer, name: str | None = None, formats: tuple[str, ...] = TABULAR, **settings: Any
+) -> Callable[[Command], Command]:
+    """Register a command. Parameters with these names are filled in, and bring their options with them:
+
+    - `graph`: a `Graph`, with --uri, --redact, --allow-truncated and --timeout
+    - `output`: an `Output`, with --format (the first of `formats` by default) and -o
+    - `progress`: the `Progress` of the terminal
+    """
+
+    def register(function: Command) -> Command:
+        own = dict(inspect.signature(function).parameters)
+        wanted = {key for key in ("graph", "output", "progress") if own.pop(key, None)}
+        added: dict[str, tuple[Any, Any]] = {"_context": (typer.Context, None)}
+        if "output" in wanted:
+            choice = typer.Option(
+                "--format", "-f", metavar="FORMAT", help=", ".join(formats), autocompletion=lambda: formats
+            )
+            added |= {"_format": (Annotated[str | None, choice], None), "_file": (_OutputFile, None)}
+        if "graph" in wanted:
+            added |= _GRAPH_OPTIONS
+
+        @functools.wraps(function)
+        def run(**arguments: Any) -> None:
+            shared = {key: arguments.pop(key) for key in added}
+            progress = TerminalProgress()
+            try:
+                with ExitStack() as stack:
+                    stack.callback(progress.close)
+                    if "progress" in wanted:
+                        arguments["progress"] = progress
+                    if "output" in wanted:
+                        arguments["output"] = Output(formats, shared["_format"], shared["_file"])
+                    if "graph" in wanted:
+                        options = {key: shared[key] for key in _GRAPH_OPTIONS}
+                        options["uri"] = options["uri"] or shared["_context"].obj
+                        arguments["graph"] = stack.enter_context(Graph(**options, progress=progress))
+                    function(**arguments)
+            except HeapgraphError as error:
+                progress.fail(error)
+                raise typer.Exit(USAGE if isinstance(error, UsageError) else FAILED) from None
+
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        parameters = [each.replace(kind=keyword) for each in own.values()]
+        parameters += [
+            inspect.Parameter(key, keyword, annotation=kind, default=value)
+            for key, (kind, value) in added.items()
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        app.command(name, **settings)(run)
+        return function
+
+    return register
+
+
+def key_values(pairs: list[str] | None, flag: str) -> dict[str, str]:
+    for pair in pairs or []:
+        if "=" not in pair[1:]:
+            raise UsageError(f"{flag} {pair} has no value.", f"Write it as {flag} key=value.")
+    return dict(pair.split("=", 1) for pair in pairs or [])

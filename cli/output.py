@@ -1,0 +1,93 @@
+"""Where a command's result goes, and in which format."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from rich.console import Console, RenderableType
+
+from heapgraph.cli.render.rows import as_csv, as_json, as_table
+from heapgraph.common.rows import Row
+from heapgraph.errors import HeapgraphError, UsageError
+
+Rendered = RenderableType | bytes
+
+_BY_EXTENSION = {"txt": "text", "gv": "dot", "md": "markdown", "htm": "html"}
+_UNWRAPPED = 10_000  # columns, so that `grep` finds a path on one line
+
+
+class Output:
+    def __init__(self, formats: Sequence[str], chosen: str | None, path: Path | None) -> None:
+        """The first of `formats` is the default. Mistakes are refused here, before any work is done."""
+        self.path = None if str(path) == "-" else path
+        self.format = chosen or self._implied(formats)
+        if self.format not in formats:
+            raise UsageError(
+                f"This command has no format {self.format}.", f"Pass --format {'|'.join(formats)}."
+            )
+        if self.path and (self.path.is_dir() or not self.path.parent.is_dir()):
+            raise UsageError(f"Cannot write {self.path}.", "Give -o a file in a folder that exists.")
+
+    def emit(
+        self, result: Any, rows: Sequence[Row] | None = None, **renderers: Callable[[], Rendered]
+    ) -> None:
+        """Write `result` as JSON, `rows` as CSV or a table, or what the chosen format's renderer returns.
+
+        `rows` defaults to `result`. A `str` or `bytes` is written as it is; anything else goes through rich.
+        """
+        table = result if rows is None else rows
+        defaults = {
+            "json": lambda: as_json(result),
+            "csv": lambda: as_csv(table),
+            "text": lambda: as_table(table),
+        }
+        rendered = (renderers.get(self.format) or defaults[self.format])()
+        if not isinstance(rendered, str | bytes):
+            if self.is_terminal:
+                Console().print(rendered)
+                return
+            console = Console(width=int(os.environ.get("COLUMNS") or _UNWRAPPED), force_terminal=False)
+            with console.capture() as captured:
+                console.print(rendered)
+            rendered = "".join(text.rstrip() + "\n" for text in captured.get().splitlines())
+        with self.open() as file:
+            file.write(rendered.encode() if isinstance(rendered, str) else rendered)
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.path is None and sys.stdout.isatty()
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """A file appears whole or not at all, and only its owner can read it: results quote the dump."""
+        if self.path is None:
+            yield sys.stdout.buffer
+            sys.stdout.flush()
+            return
+        target = self.path.resolve()
+        is_device = self.path.exists() and not self.path.is_file()
+        draft = self.path if is_device else target.with_name(f".{target.name}.{os.getpid()}.part")
+        try:
+            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+                yield file
+            if not is_device:
+                draft.replace(target)
+        except OSError as error:
+            raise HeapgraphError(
+                f"Cannot write {self.path}: {error.strerror}.", "Choose another -o."
+            ) from None
+        finally:
+            if not is_device:
+                draft.unlink(missing_ok=True)
+
+    def _implied(self, formats: Sequence[str]) -> str:
+        name = self.path.name.lower() if self.path else ""
+        if name.endswith(".speedscope.json") and "speedscope" in formats:
+            return "speedscope"
+        extension = name.rpartition(".")[2] if "." in name else ""
+        implied = _BY_EXTENSION.get(extension, extension)
+        is_known = implied in (*formats, "svg", "png", "html", "csv", "dot", "pdf")
+        return implied if is_known else formats[0]

@@ -1,0 +1,167 @@
+"""The verdict and its suspects, as text and as rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, pairwise
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from heapgraph.api.leaks.report import Accumulation, Holder, LeakReport, Suspect
+from heapgraph.cli.render.layout import fields, line
+from heapgraph.cli.render.words import plural, quoted, short_site, signed_size, size
+from heapgraph.common.notation import ARROW
+from heapgraph.common.rows import Rows
+
+_MOST_SUSPECTS = 5
+_MOST_HOLDERS = 4
+_TAGS = {
+    "steady": "LEAK",
+    "slowing": "SLOWING",
+    "started": "NEW",
+    "grew": "GREW",
+    "arriving": "ARRIVING",
+    "large": "LARGE",
+}
+_VERDICTS = {
+    "leak": ("leak", "bold red"),
+    "none": ("no leak", "bold green"),
+    "unknown": ("unknown", "bold yellow"),
+}
+_FINALIZER = "A finalizer that refers to its own object keeps it alive for ever."
+_EXPLANATIONS = {
+    "finalizer": f"finalizers (ObjectSpace.define_finalizer). {_FINALIZER}",
+    "probable finalizer": f"probably finalizers (ObjectSpace.define_finalizer), which this Ruby leaves out of its dumps. {_FINALIZER}",
+    "sleeping thread": "the VM, which keeps every thread that has not finished, such as one that sleeps or waits",
+    "at_exit handler": "the VM's list of at_exit handlers",
+}
+_NOTES = {
+    "thread-local": "a thread-local, or a variable on the thread's stack",
+    "global variable": "a global variable",
+    "chain": "through a chain of links",
+    "method table": "its method table: methods are defined and never removed",
+    "constant table": "its constants or variables",
+    "many objects": "one of many",
+    "VM table": "a table of the VM",
+}
+
+
+def leak_text(report: LeakReport) -> RenderableType:
+    parts: list[RenderableType] = []
+    for suspect in report.suspects[:_MOST_SUSPECTS]:
+        parts += [_headline(suspect, report), fields(_evidence(suspect)), Text()]
+    if hidden := len(report.suspects[_MOST_SUSPECTS:]):
+        parts += [line(f"and {plural(hidden, 'smaller suspect')}; --format json lists them"), Text()]
+    notes = [
+        *_noted("Grew, then stopped", report.stopped_growing),
+        *_noted("Large but not growing", report.large_but_steady),
+        ("Heap", line(_series(report.heap_bytes, size), f" reachable, in {', '.join(report.dumps)}")),
+        ("Verdict", line(_VERDICTS[report.verdict], f" ({report.confidence} confidence). {report.reason}")),
+        ("To be sure", line(report.advice)),
+    ]
+    return Group(*parts, fields(notes, indent=0))
+
+
+def leak_rows(report: LeakReport) -> Rows:
+    """One row for each suspect, or one with the verdict alone."""
+    columns = [
+        "verdict",
+        "class",
+        "trend",
+        "path",
+        "counts",
+        "bytes",
+        "holders",
+        "addresses",
+        "sites",
+        "fingerprint",
+    ]
+    values = [
+        [
+            *(report.verdict, suspect.class_name, suspect.trend, suspect.path, suspect.counts, suspect.bytes),
+            "; ".join(dict.fromkeys(holder.path for holder in suspect.holders)),
+            " ".join(holder.address for holder in suspect.holders if holder.address),
+            "; ".join(site.site for site in suspect.sites),
+            suspect.fingerprint,
+        ]
+        for suspect in report.suspects
+    ]
+    return Rows([dict(zip(columns, row, strict=False)) for row in values or [[report.verdict]]], columns)
+
+
+def growth_words(suspect: Suspect) -> str:
+    """Such as "+500 Login per interval (1,000 → 1,500 → 2,000), +140 KB each time"."""
+    counts, sizes = suspect.counts, suspect.bytes
+    if len(counts) == 1:
+        return f"{counts[0]:,} {suspect.class_name}, {size(sizes[0] or 0)} with what they own"
+    is_even = suspect.trend == "steady"
+    when = "per interval" if is_even else "in the last interval" if len(counts) > 2 else "between the dumps"
+    gained = signed_size(_step(sizes, is_even))
+    if suspect.grows_by == "size":
+        return f"{suspect.class_name} grows in place, {gained} {when} ({_series(sizes, size)})"
+    series = _series(counts, "{:,}".format)
+    return f"{_step(counts, is_even):+,.0f} {suspect.class_name} {when} ({series}), {gained}{' each time' * is_even}"
+
+
+def holder_words(holders: Sequence[Holder]) -> str:
+    """For holders that share a path."""
+    first = holders[0]
+    if first.kind in _EXPLANATIONS:
+        return _EXPLANATIONS[first.kind]
+    unit = " bytes" if first.class_name == "String" else ""
+    if len(holders) > 1 and first.kind != "many objects":
+        amount = f", {len(holders):,} of them" + (
+            f" with up to {first.length:,}{unit} each" if first.length else ""
+        )
+    else:
+        amount = f" of {first.length:,}{unit}" if first.length else ""
+    return first.path + amount + (f" ({_NOTES[first.kind]})" if first.kind in _NOTES else "")
+
+
+def holder_groups(suspect: Suspect) -> list[list[Holder]]:
+    return [list(group) for _, group in groupby(suspect.holders, lambda holder: holder.path)]
+
+
+def _headline(suspect: Suspect, report: LeakReport) -> Text:
+    is_leak = suspect.trend == "steady" and report.verdict == "leak"
+    tag = _TAGS["grew" if suspect.trend == "steady" and not is_leak else suspect.trend]
+    return line((tag, "bold red" if is_leak else "bold yellow"), "  ", (growth_words(suspect), "bold"))
+
+
+def _evidence(suspect: Suspect) -> Iterator[tuple[str, Text]]:
+    groups = holder_groups(suspect)
+    for index, group in enumerate(groups[:_MOST_HOLDERS]):
+        label = "and by" if index else "held by" if suspect.grows_by == "number" else "it is"
+        address = f"  {'such as ' * (len(group) > 1)}{group[0].address}" if group[0].address else ""
+        yield label, line(holder_words(group), (address, "cyan"))
+    if more := suspect.holder_count - sum(map(len, groups[:_MOST_HOLDERS])):
+        yield "and by", line(f"{more:,} more")
+    if suspect.grows_by == "number" and (inner := _inner_steps(suspect)):
+        yield "by way of", line(inner)
+    for index, site in enumerate(suspect.sites[:3]):
+        other = f"  ({site.class_name})" if site.class_name != suspect.class_name else ""
+        yield "" if index else "allocated", line((short_site(site.site), "green"), (other, "dim"))
+    if suspect.samples:
+        yield "samples", line(", ".join(quoted(sample, 32) for sample in suspect.samples[:3]))
+    yield "next", line((suspect.next, "bold"))
+
+
+def _inner_steps(suspect: Suspect) -> str:
+    return ARROW.join([*suspect.via, suspect.class_name]) if suspect.via else ""
+
+
+def _noted(label: str, accumulations: list[Accumulation]) -> Iterator[tuple[str, Text]]:
+    for index, each in enumerate(accumulations):
+        yield (
+            "" if index else label,
+            line(each.path, (f"  {each.objects:,} of them, {size(each.bytes)}", "dim")),
+        )
+
+
+def _step(series: Sequence[int | None], is_even: bool) -> float:
+    steps = [(after or 0) - (before or 0) for before, after in pairwise(series)]
+    return sum(steps) / len(steps) if is_even else steps[-1]
+
+
+def _series(values: Sequence[int | None], show: Callable[[int], str]) -> str:
+    shown = ["few" if value is None else show(value) for value in values]
+    return ARROW.join(shown if len(shown) <= 6 else [*shown[:2], "…", *shown[-3:]])

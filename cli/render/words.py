@@ -1,0 +1,40 @@
+"""Numbers and text from a dump, made fit to show."""
+
+import json
+import re
+
+# Control characters, and those that reorder text or end a line.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_UNITS = ("B", "KB", "MB", "GB", "TB")
+
+
+def safe(text: object) -> str:
+    """Text that cannot steer a terminal or break a line."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def quoted(value: str, most: int = 80) -> str:
+    return safe(json.dumps(value[:most], ensure_ascii=False)) + "…" * (len(value) > most)
+
+
+def size(amount: float) -> str:
+    """In powers of 1,000, to three digits."""
+    unit = 0
+    while abs(amount) >= 999.5 and unit < len(_UNITS) - 1:
+        amount, unit = amount / 1000, unit + 1
+    return f"{amount:.{int(unit > 0 and abs(amount) < 99.95)}f} {_UNITS[unit]}"
+
+
+def signed_size(amount: float) -> str:
+    return "+" * (amount >= 0) + size(amount)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def short_site(site: str) -> str:
+    """A gem's file from the gem's folder on, as Ruby's backtraces are usually read."""
+    return re.sub(r"^.*/gems/(?=[^/]+/)", "", site)

@@ -1,0 +1,3 @@
+from heapgraph.cli.main import main
+
+main()

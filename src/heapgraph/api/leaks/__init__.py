@@ -1,0 +1,98 @@
+"""Finds leaks by comparing owner paths between dumps. The queries find the growth; this joins their rows."""
+
+from typing import TYPE_CHECKING
+
+from heapgraph.api.leaks.candidates import Candidate, find_candidates
+from heapgraph.api.leaks.report import Accumulation, LeakReport, Trend
+from heapgraph.api.leaks.suspects import describe
+from heapgraph.api.leaks.verdict import judge
+from heapgraph.api.series import as_series
+from heapgraph.common.rows import Row
+
+if TYPE_CHECKING:
+    from heapgraph.api.dump import Dump
+    from heapgraph.api.graph import Graph
+
+__all__ = ["LeakReport", "find_leaks"]
+
+_MOST_SUSPECTS = 10
+_MOST_NOTED = 3
+_TRENDS: tuple[Trend, ...] = ("steady", "slowing", "started", "grew", "arriving", "large")
+_LEAST_TURNOVER = 200
+
+
+def find_leaks(graph: "Graph", given: list["Dump"]) -> LeakReport:
+    series = as_series(given)
+    dumps = series.dumps
+    accumulations = _innermost(dumps[-1].query("accumulations", limit=40))
+    growing = graph.query("growing-paths", *dumps) if len(dumps) > 1 else []
+    stopped = [row for row in growing if row["trend"] == "stopped"]
+    entries = (
+        [row for row in growing if row["trend"] != "stopped"]
+        if len(dumps) > 1
+        else accumulations[:_MOST_SUSPECTS]
+    )
+
+    rated = [(_trend(dumps, candidate), candidate) for candidate in find_candidates(dumps, entries)]
+    rated = sorted(rated, key=lambda each: _TRENDS.index(each[0]) if len(dumps) > 1 else 0)[:_MOST_SUSPECTS]
+    suspects = describe(dumps, [candidate for _, candidate in rated], [trend for trend, _ in rated])
+
+    steady = [
+        row for row in accumulations if len(dumps) > 1 and not any(_overlap(row, other) for other in growing)
+    ]
+    return LeakReport(
+        *judge(series, suspects),
+        dumps=[dump.name for dump in dumps],
+        heap_objects=[dump.facts["reachable_objects"] for dump in dumps],
+        heap_bytes=[dump.facts["reachable_bytes"] for dump in dumps],
+        suspects=suspects,
+        stopped_growing=_stopped(dumps[-1], stopped),
+        large_but_steady=[
+            Accumulation(row["path"], row["objects"], row["bytes"])
+            for row in sorted(steady, key=lambda row: -row["bytes"])[:_MOST_NOTED]
+        ],
+        warnings=series.warnings + [f"{dump.name}: {warning}" for dump in dumps for warning in dump.warnings],
+    )
+
+
+def _trend(dumps: list["Dump"], candidate: Candidate) -> Trend:
+    lead = candidate.entries[0]
+    if len(dumps) == 1:
+        return "arriving" if lead["still_arriving"] else "large"
+    if lead["trend"] == "slowing" and all(dump.facts["traced_objects"] for dump in dumps):
+        # Growth that fell only as much as the work did has not slowed.
+        *_, before, last = [row["replaced"] for row in dumps[-1].graph.query("turnover", *dumps)]
+        if (
+            before >= _LEAST_TURNOVER
+            and 0 < last < 0.6 * before
+            and lead["steps"][-1] * before >= 0.7 * lead["steps"][-2] * last
+        ):
+            return "steady"
+    trend: Trend = lead["trend"]
+    return trend
+
+
+def _innermost(accumulations: list[Row]) -> list[Row]:
+    """Of two that are nested, keep the inner one if it has most of the bytes, and else the outer one."""
+    kept: list[Row] = []
+    for row in accumulations:
+        known = next((other for other in kept if _overlap(row, other)), None)
+        if known is None:
+            kept.append(row)
+        elif (
+            known["key"] in row["ancestors"]
+            and row["bytes"] >= 0.7 * known["bytes"]
+            and known["objects"] < 100
+        ):
+            kept[kept.index(known)] = row
+    return kept
+
+
+def _overlap(first: Row, second: Row) -> bool:
+    return bool(first["key"] in (second["key"], *second["ancestors"]) or second["key"] in first["ancestors"])
+
+
+def _stopped(last: "Dump", rows: list[Row]) -> list[Accumulation]:
+    keys = [row["key"] for row in rows if row["grows_by"] == "number" and row["origin"] != "vm"][:_MOST_NOTED]
+    history = last.query("path-history", keys=keys) if keys else []
+    return [Accumulation(row["path"], row["counts"][0], row["bytes"][0]) for row in history]

@@ -1,0 +1,161 @@
+"""Joins the paths that grow into candidates: one for each leak, with its class and all its holders."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from heapgraph.api.leaks.holders import Growth, growing_holders
+from heapgraph.api.leaks.report import Holder
+from heapgraph.common.notation import ARROW
+from heapgraph.common.rows import Row
+
+if TYPE_CHECKING:
+    from heapgraph.api.dump import Dump
+
+_ORIGINS = ("application", "library", "core", "vm")
+# What one of these holds on to is a consequence; the leak is that it exists.
+_SELF_EXPLAINING = ("Thread", "Fiber", "Class", "Module")
+_VM_TABLES = ("VM table", "C global", "machine stack")
+
+
+@dataclass
+class Candidate:
+    entries: list[Row]  # the paths at which growth begins; the first one leads
+    contents: list[Row]  # those and what grows under them
+    holders: list[Holder]
+    holder_keys: set[str] = field(default_factory=set)
+    unlisted_holders: int = 0
+
+    @property
+    def principal(self) -> Row:
+        """The path whose class names the leak: the user's own class rather than a wrapper or a key."""
+        lead = next(row for row in self.contents if row["key"] == self.entries[0]["key"])
+        if self.entries[0]["grows_by"] == "size" or lead["class"] in _SELF_EXPLAINING:
+            return lead
+        comparable = [row for row in self.contents if 2 * row["new_objects"] >= lead["new_objects"]]
+        return min(
+            comparable,
+            key=lambda row: (
+                _ORIGINS.index(row["origin"]),
+                row["depth"],
+                row["class"] == "String",
+                -row["new_bytes"],
+            ),
+        )
+
+    @property
+    def is_vm_table(self) -> bool:
+        return all(holder.kind in _VM_TABLES for holder in self.holders) or self.principal["origin"] == "vm"
+
+    def identities(self) -> set[str]:
+        return {holder.address or holder.path for holder in self.holders}
+
+    def add_holders(self, holders: list[Holder]) -> None:
+        known = self.identities()
+        self.holders += [holder for holder in holders if (holder.address or holder.path) not in known]
+
+    def absorb(self, other: "Candidate") -> None:
+        keys = {row["key"] for row in self.contents}
+        self.entries += other.entries
+        self.contents += [row for row in other.contents if row["key"] not in keys]
+        self.holder_keys |= other.holder_keys
+        self.unlisted_holders = max(self.unlisted_holders, other.unlisted_holders)
+        self.add_holders(other.holders)
+
+
+def find_candidates(dumps: list["Dump"], entries: list[Row]) -> list[Candidate]:
+    """`entries` are rows of `growing-paths` or `accumulations`, worst first; so is the result."""
+    if not entries:
+        return []
+    graph = dumps[-1].graph
+    contents: dict[str, list[Row]] = defaultdict(list)
+    for row in graph.query("path-contents", *dumps, keys=list({entry["key"] for entry in entries})):
+        contents[row["under"]].append(row)
+    keys = {row["key"] for rows in contents.values() for row in rows}
+    ends = dumps[:1] + dumps[1:][-1:]
+    holdings: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in graph.query("path-holders", *ends, keys=sorted(keys), limit=100_000):
+        holdings[row["key"], row["role"]].append(row)
+
+    def growth(key: str, role: str, least_gain: int = 1) -> Growth:
+        return growing_holders(
+            holdings[key, role], ends[0].name if len(ends) > 1 else None, ends[-1].name, least_gain
+        )
+
+    by_number: list[Candidate] = []
+    for entry in (entry for entry in entries if entry["grows_by"] == "number"):
+        owners = growth(entry["key"], "owner")
+        if owners.holders or not owners.is_bounded:
+            candidate = _candidate(entry, contents, owners, entry["owner_addresses"], entry["owner_path"])
+            inside = {row["key"] for row in candidate.contents}
+            for row in candidate.contents:
+                others = growth(row["key"], "also", max(row["new_objects"] // 10, 1))
+                candidate.add_holders(
+                    [
+                        h
+                        for h in others.holders
+                        if others.own_keys[h.path] not in inside and h.kind not in _VM_TABLES
+                    ]
+                )
+                candidate.holder_keys |= set(others.own_keys.values())
+            _add(by_number, candidate)
+
+    # A container also grows in size while its elements multiply, and so does everything new.
+    by_size = []
+    held = {identity for candidate in by_number for identity in candidate.identities()}
+    explained = {key for candidate in by_number for key in candidate.holder_keys}
+    explained |= {row["key"] for candidate in by_number for row in candidate.contents}
+    for entry in (entry for entry in entries if entry["grows_by"] == "size"):
+        large = growth(entry["key"], "itself", 1024)
+        is_explained = entry["key"] in explained or any(
+            entry["key"] in c.entries[0]["ancestors"] for c in by_number
+        )
+        large.holders = [holder for holder in large.holders if holder.address not in held]
+        if not is_explained or (large.holders and entry["class"] == "String"):
+            by_size.append(_candidate(entry, contents, large, entry["addresses"], entry["path"]))
+
+    candidates = sorted(by_number + by_size, key=lambda candidate: entries.index(candidate.entries[0]))
+    # The VM's tables grow as a side effect of most leaks.
+    return [candidate for candidate in candidates if not candidate.is_vm_table] or candidates[:1]
+
+
+def _candidate(
+    entry: Row, contents: dict[str, list[Row]], growth: Growth, addresses: list[str], path: str
+) -> Candidate:
+    """Where no single holder stands out, a few of the many stand for all."""
+    kind = "many objects" if entry["grows_by"] == "number" else "grows in place"
+    few = [
+        Holder(address, kind, path, path.rpartition(ARROW)[2], None, None, None, probable=False)
+        for address in addresses or []
+    ]
+    holders = (
+        growth.holders
+        or few
+        or [Holder(None, "VM table", path or entry["path"], "", None, None, None, False)]
+    )
+    return Candidate(
+        [entry], list(contents[entry["key"]]), holders, set(growth.own_keys.values()), growth.unlisted
+    )
+
+
+def _add(candidates: list[Candidate], new: Candidate) -> None:
+    for known in candidates:
+        if known.identities() & new.identities() or _holds_same(known, new) or _holds_same(new, known):
+            known.absorb(new)
+            return
+    for known in candidates:
+        # Growth under a growing path is the same leak if it makes up most of it; the inner holder is the closer one.
+        outer, inner = known.entries[0], new.entries[0]
+        if outer["key"] in inner["ancestors"] and _size(inner) >= 0.7 * _size(outer):
+            candidates[candidates.index(known)] = new
+            return
+    candidates.append(new)
+
+
+def _holds_same(first: Candidate, second: Candidate) -> bool:
+    """Whether the second holds the first one's objects by way of wrappers of its own."""
+    return any(row["key"] in first.principal["shared_with"] for row in second.contents)
+
+
+def _size(entry: Row) -> int:
+    return int(entry.get("growth_bytes") or entry["bytes"])

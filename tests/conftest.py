@@ -1,0 +1,44 @@
+"""All tests share one real Neo4j, in a home of their own."""
+
+import os
+
+import pytest
+
+import heapgraph
+from heapgraph.database.managed import ManagedServer
+from support.commands import Cli
+from support.outside import PROJECT
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("NEO4J_")]:
+            patch.delenv(name)
+        for name in ("HEAPGRAPH_REDACT", "COLUMNS", "FORCE_COLOR"):
+            patch.delenv(name, raising=False)
+        patch.setenv("HEAPGRAPH_HOME", str(folder))
+        patch.setenv("HEAPGRAPH_QUERIES", str(folder / "queries"))
+        patch.setenv("HEAPGRAPH_AOT", "0")
+        yield folder
+        ManagedServer(folder).stop()
+
+
+@pytest.fixture(scope="session")
+def graph(home):
+    """Its hold on the server also keeps other loads from switching the store under it."""
+    with heapgraph.connect() as connected:
+        connected.dumps()
+        yield connected
+
+
+@pytest.fixture(scope="session")
+def cli(graph):
+    return Cli()
+
+
+@pytest.fixture(scope="session")
+def examples():
+    """Three real dumps in which `Checkout::CARTS` gains 500 `Cart`s each time."""
+    return [PROJECT / "examples" / f"{number}.json.gz" for number in (1, 2, 3)]
