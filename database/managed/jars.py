@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -52,6 +53,9 @@ class Distribution:
             if jar.coordinates.startswith("org.neo4j:neo4j:")
         )
         self.folder = folders.cache() / f"neo4j-{self.version}"
+        # Jetty serves nothing from a jar whose path is not ASCII. From such a folder it does.
+        browser = next((jar for jar in self.jars if jar.name.startswith("neo4j-browser-")), None)
+        self._unpacked_browser = None if str(self.folder.resolve()).isascii() else browser
 
     def path(self, jar: Jar) -> Path:
         # Two groups may publish the same file name.
@@ -59,11 +63,17 @@ class Distribution:
 
     @property
     def class_path(self) -> str:
-        return os.pathsep.join(str(self.path(jar)) for jar in self.jars)
+        return os.pathsep.join(str(self.path(jar)) for jar in self.jars if jar != self._unpacked_browser)
+
+    @property
+    def serving_class_path(self) -> str:
+        """Java makes no AOT cache with a folder on the class path, but uses one if the folder comes last."""
+        browser = [str(self.path(self._unpacked_browser).with_suffix(""))] if self._unpacked_browser else []
+        return os.pathsep.join([self.class_path, *browser])
 
     def install(self, progress: Progress) -> None:
         """Download every jar that is missing or has changed."""
-        if all(self._is_marked(jar) for jar in self.jars):
+        if all(map(self._is_marked, self.jars)) and not self._unpacked_browser:
             return
         with locked(folders.private(self.folder)):
             wanted = [jar for jar in self.jars if not (self._is_marked(jar) or self._verify(jar))]
@@ -71,6 +81,8 @@ class Distribution:
                 total = sum(jar.size for jar in wanted)
                 with progress.step(f"Downloading Neo4j {self.version}", total, "bytes") as advance:
                     self._download(wanted, advance)
+            if self._unpacked_browser:
+                _unpack(self.path(self._unpacked_browser))
 
     def discard_damaged(self) -> bool:
         """Hash every jar again, delete those that differ, and say whether any did."""
@@ -149,6 +161,13 @@ class Distribution:
             "Check the network and retry. HEAPGRAPH_MAVEN_MIRROR names a mirror of Maven Central; "
             "--uri uses a Neo4j of your own.",
         )
+
+
+def _unpack(jar: Path) -> None:
+    if not jar.with_suffix("").exists():
+        draft = jar.with_suffix(".unpacking")
+        shutil.unpack_archive(jar, draft, "zip")
+        draft.rename(jar.with_suffix(""))
 
 
 def _mark_if_intact(path: Path, jar: Jar) -> bool:

@@ -60,16 +60,18 @@ def bring_up(layout: Layout, progress: Progress, training_flags: Sequence[str] =
 
 def await_browser(layout: Layout, run: Run) -> None:
     """Wait for the web server, which comes up a moment after the database."""
+    hint = f"The logs are in {layout.log.parent}."
     deadline = time.monotonic() + _SECONDS_TO_START
     while is_locked(layout.server_lock) and time.monotonic() < deadline:
         with suppress(OSError), socket.create_connection((HOST, run.http_port), timeout=10) as connection:
             connection.sendall(b"HEAD /browser/ HTTP/1.0\r\n\r\n")
-            if b" 200 " in connection.recv(64):
+            status = connection.recv(64).partition(b"\r")[0].decode(errors="replace")
+            if " 200 " in status:
                 return
+            if status:
+                raise DatabaseError(f"Neo4j Browser answers with {status}.", hint)
         time.sleep(0.05)
-    raise DatabaseError(
-        f"Neo4j Browser did not start: {cause_in(layout.log)}", f"The logs are in {layout.log.parent}."
-    )
+    raise DatabaseError(f"Neo4j Browser did not start: {cause_in(layout.log)}", hint)
 
 
 def cause_in(log: Path) -> str:
@@ -110,8 +112,11 @@ def _spawn(
         f"--config-dir={layout.root / 'conf'}",
         "--console-mode",
     )
+    environment = processes.java_environment(distribution)
+    if not training_flags:
+        environment["CLASSPATH"] = distribution.serving_class_path
     with locked(layout.server_lock) as lock:
-        pid = processes.detach(command, layout.log, lock, processes.java_environment(distribution))
+        pid = processes.detach(command, layout.log, lock, environment)
     layout.save(run := replace(run, pid=pid))
     return run
 

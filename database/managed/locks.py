@@ -3,13 +3,16 @@
 filelock will not do: these are shared among readers, and handed down to child processes.
 """
 
-import fcntl
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+if sys.platform != "win32":
+    import fcntl
 
 
 @contextmanager

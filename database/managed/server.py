@@ -4,6 +4,7 @@ Every command comes through here, so whatever a running server does not need is 
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -49,6 +50,10 @@ class ManagedServer:
     """One client's handle on the Neo4j of a heapgraph home."""
 
     def __init__(self, home: Path | None = None, progress: Progress | None = None) -> None:
+        if sys.platform == "win32":
+            raise DatabaseError(
+                "heapgraph cannot run Neo4j on Windows.", "Use WSL, or a Neo4j of your own with --uri."
+            )
         self._layout = Layout(home or folders.home())
         self._progress = progress or Progress()
         self._clients = SharedLock(self._layout.clients_lock)

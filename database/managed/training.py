@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import neo4j
@@ -15,6 +16,7 @@ from heapgraph.common.progress import Progress
 from heapgraph.database.managed import aot, importer, launch, processes, stores
 from heapgraph.database.managed.jars import Distribution
 from heapgraph.database.managed.layout import USERNAME, Layout
+from heapgraph.errors import DatabaseError
 
 _NODES = 20_000
 _PARAMETERS = {
@@ -88,7 +90,8 @@ def record_server(layout: Layout, distribution: Distribution, flags: list[str]) 
             for query in _QUERIES.split(";"):
                 list(session.run(query, _PARAMETERS))
             driver.execute_query("RETURN 1", routing_=neo4j.RoutingControl.READ)
-        launch.await_browser(layout, run)
+        with suppress(DatabaseError):  # any answer trains the web server
+            launch.await_browser(layout, run)
     finally:
         processes.end_java(layout.root)
 
@@ -101,9 +104,7 @@ def train(layout: Layout, program: str, record: Callable[[Layout, Distribution, 
     command = processes.java_command(
         layout.root, "-Xmx2g", "-XX:AOTMode=create", configuration, f"-XX:AOTCache={draft}"
     )
-    subprocess.run(
-        command, env=processes.java_environment(distribution), check=True, stdout=subprocess.DEVNULL
-    )
+    subprocess.run(command, env=processes.java_environment(distribution), check=True)
     with draft.open("rb") as file:
         os.fsync(file.fileno())
     draft.replace(aot.cache_file(distribution, program))

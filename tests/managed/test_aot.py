@@ -28,7 +28,6 @@ def test_caches_are_made_in_the_background_used_and_harmless_when_damaged(server
     (trainer,) = processes_in(folder, "managed.training")
     wait_until(lambda: trainer.nice() == 19)
     wait_until(lambda: not is_locked(folder), seconds=900)
-    assert (folder / "training.log").read_text() == ""
     assert {file.name for file in folder.iterdir()} == {"AdminTool.aot", "Neo4jCommunity.aot", "training.log"}
 
     damaged = shutil.copy(cache, tmp_path / "damaged.aot")

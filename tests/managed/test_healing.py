@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from heapgraph.common.progress import Progress
 from heapgraph.database.managed import settings
+from heapgraph.database.managed.jars import Distribution
 from heapgraph.database.managed.processes import is_alive
 from heapgraph.errors import DatabaseError
 from support.managed import ask, client, driver, kill, processes_in, wait_until
@@ -61,7 +63,15 @@ def test_a_port_taken_at_the_last_moment_and_a_changed_password(server, monkeypa
     assert ask(after, "RETURN 1") == [1]
 
 
-def test_a_torn_first_start_then_ctrl_c_then_a_deleted_home(new_server, tmp_path):
+@pytest.fixture
+def non_ascii_cache(tmp_path, monkeypatch):
+    downloaded = Distribution()
+    downloaded.install(Progress())
+    monkeypatch.setenv("HEAPGRAPH_CACHE", str(tmp_path / "José's cache"))
+    shutil.copytree(downloaded.folder, Distribution().folder, ignore=shutil.ignore_patterns("aot"))
+
+
+def test_a_torn_first_start_then_ctrl_c_then_a_deleted_home(new_server, tmp_path, non_ascii_cache):
     home = tmp_path / "home"
     first = client(home, "server.start()")
     system = home / "server" / "data" / "databases" / "system" / "neostore"
