@@ -11,8 +11,9 @@ import platformdirs
 from heapgraph.errors import NotFoundError, QueryError
 from heapgraph.queries.parameters import Parameter
 
-# What a query can need of a dump. The last three all mean that the dump must have GC roots.
-NEEDS = ("outline", "objects", "tracing", "values", "roots", "reachability", "dominators")
+# What a query can need of a dump. `identity` is for following objects from one dump to the next.
+# The last three all mean that the dump must have GC roots.
+NEEDS = ("outline", "objects", "tracing", "values", "identity", "roots", "reachability", "dominators")
 _HEADER_LINE = re.compile(r"//\s*([a-z_]+):\s*(.*)")
 _OBJECT_LEVEL = re.compile(r":\s*(?:Object|Root|Location|REFERENCES|OWNS)\b")
 

@@ -51,6 +51,7 @@ _TYPES: dict[str, tuple[Callable[[Any], Any], str]] = {
     "list": (_list, "a list with commas"),
     "address": (_address, "an address such as 0x7f31c8a04e10"),
     "addresses": (lambda value: [*map(_address, _list(value))], "addresses with commas"),
+    "class": (str, "a class's full name"),
     "dump": (str, "a dump's name"),
     "dumps": (_list, "names of dumps with commas"),
 }

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from heapgraph.common.rows import Rows
 from heapgraph.errors import UsageError
 from heapgraph.queries.catalog import Query
+from heapgraph.queries.checks import check
 from heapgraph.queries.parameters import inline
 
 if TYPE_CHECKING:
@@ -31,7 +32,9 @@ def bind(query: Query, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def run(database: "Database", query: Query, given: Mapping[str, Any], timeout: float | None) -> Rows:
-    return database.read(query.cypher, bind(query, given), timeout)
+    values = bind(query, given)
+    check(database, query, values)
+    return database.read(query.cypher, values, timeout)
 
 
 def pasteable(query: Query, given: Mapping[str, Any]) -> str:

@@ -1,6 +1,6 @@
 // question: By which distinct paths are the instances of a class held?
 // param: dump dump - The dump to look at.
-// param: class str - The class's full name.
+// param: class class - The class's full name.
 // param: limit int = 10 - Paths to return.
 // needs: objects, roots
 // returns: objects, bytes, path
