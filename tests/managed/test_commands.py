@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,8 @@ import pytest
 def db(lasting_home, monkeypatch):
     monkeypatch.setenv("HEAPGRAPH_HOME", str(lasting_home))
     program = Path(sys.executable).with_name("heapgraph")
-    return lambda *arguments: subprocess.check_output([program, "db", *arguments], encoding="utf-8")
+    # Passing `env` drops the COLUMNS that readline exports behind Python's back.
+    return lambda *words: subprocess.check_output([program, "db", *words], encoding="utf-8", env=os.environ)
 
 
 def test_start_status_and_stop(db, server):
