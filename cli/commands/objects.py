@@ -2,11 +2,15 @@ from typing import Annotated
 
 import typer
 
-from heapgraph import Graph, to_data
+from heapgraph import Graph, UsageError, to_data
+from heapgraph.api.dominators import dominator_tree
 from heapgraph.api.dump import TopBy
-from heapgraph.cli.options import DumpArgument, Limit, command
+from heapgraph.cli.options import TABULAR, DumpArgument, Limit, command
 from heapgraph.cli.output import Output
-from heapgraph.cli.render import objects
+from heapgraph.cli.render import objects, pictures
+from heapgraph.cli.render.pictures.dominators import dominator_picture
+from heapgraph.cli.render.pictures.model import MOST_BOXES
+from heapgraph.cli.render.pictures.retention import retention_picture
 
 app = typer.Typer()
 _PANEL = "Look into a dump"
@@ -23,22 +27,33 @@ def summary(graph: Graph, output: Output, dump: DumpArgument = None) -> None:
     output.emit(result, [row], text=lambda: objects.summary_text(result))
 
 
-@command(app, rich_help_panel=_PANEL)
+@command(app, formats=TABULAR + pictures.FORMATS, rich_help_panel=_PANEL)
 def top(
     graph: Graph,
     output: Output,
     dump: DumpArgument = None,
     by: Annotated[TopBy, typer.Option(help="What to rank.")] = "retained",
-    limit: Limit = 20,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=1, help="How many to show: 20 rows, or 80 boxes.")
+    ] = None,
 ) -> None:
-    """List what takes the most memory.
+    """List what takes the most memory, or draw the dominator tree.
 
     Example: heapgraph top heap.json --by class
     """
-    output.emit(graph.dump(dump).top(by, limit))
+    if output.format not in pictures.FORMATS:
+        output.emit(graph.dump(dump).top(by, limit or 20))
+    elif by == "retained":
+        tree = dominator_tree(graph.dump(dump), limit or MOST_BOXES)
+        output.emit(tree, **pictures.renderers(lambda: dominator_picture(tree)))
+    else:
+        raise UsageError(
+            f"There is no picture of --by {by}.",
+            "Leave out --by to draw the dominator tree, or pass --format text.",
+        )
 
 
-@command(app, rich_help_panel="Find a leak")
+@command(app, formats=TABULAR + pictures.FORMATS, rich_help_panel="Find a leak")
 def why(
     graph: Graph,
     output: Output,
@@ -53,7 +68,12 @@ def why(
     Example: heapgraph why Session heap.json
     """
     result = graph.dump(dump).why(target, limit)
-    output.emit(result, objects.retention_rows(result), text=lambda: objects.retention_text(result))
+    output.emit(
+        result,
+        objects.retention_rows(result),
+        text=lambda: objects.retention_text(result),
+        **pictures.renderers(lambda: retention_picture(result)),
+    )
 
 
 @command(app, rich_help_panel=_PANEL)

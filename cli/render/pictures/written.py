@@ -1,0 +1,43 @@
+"""Paths of which only the text is known, as a row of boxes."""
+
+import re
+
+from heapgraph.cli.render.pictures.model import Arrow, Box, Kind, Picture
+from heapgraph.common.notation import ARROW
+
+# An arrow inside a quoted key or a folded repeat does not end a step.
+_STEP = re.compile(rf'(?:"(?:\\.|[^"\\])*"|\((?:[^()]|\([^()]*\))*\) ×|(?!{ARROW}).)+', re.DOTALL)
+_HEAD_STEPS, _TAIL_STEPS = 3, 3
+
+
+def steps_of(path: str) -> list[str]:
+    steps, at = [], 0
+    while match := _STEP.match(path, at):
+        steps.append(match[0])
+        at = match.end() + len(ARROW)
+    return steps or [path]
+
+
+def add_written_path(picture: Picture, path: str, key: object, last: Box) -> None:
+    """`last` is the box of the last step, without its name. Paths that begin alike share their boxes."""
+    steps = steps_of(path)
+    middle = range(_HEAD_STEPS, len(steps) - _TAIL_STEPS)
+    above: object = None
+    arrow = Arrow()
+    for index, step in enumerate(steps):
+        if len(middle) > 1 and index in middle:
+            arrow = Arrow((f"{len(middle):,} hidden",), is_indirect=True)
+            continue
+        is_last = index == len(steps) - 1
+        own = key if is_last else tuple(steps[: index + 1])
+        box = last._replace(lines=[step, *last.lines]) if is_last else Box([step])
+        picture.boxes.setdefault(own, box._replace(kind=_first_kind(step)) if index == 0 else box)
+        if above is not None:
+            picture.arrows.setdefault((above, own), arrow)
+        above, arrow = own, Arrow()
+
+
+def _first_kind(step: str) -> Kind:
+    if step.startswith("(unreachable)") or step.split()[:1] == ["Thread"]:
+        return "object"
+    return "root" if step.startswith(("(", "$")) else "module"
