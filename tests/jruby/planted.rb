@@ -6,7 +6,7 @@ require "weakref"
 module Mark
   %i[Global ClassVariable ClassLevel Late Wide Local SharedLocal Bound Self FiberLocal ThreadVariable Stack
      JavaList Static Member SubMember Key ByKey BySymbol ByNumber ByHugeNumber ByNil Default Only Second
-     Shifted Copied InSet Queued Walked Soft Weak Accented].each { |name| const_set(name, Class.new) }
+     Shifted Copied InSet Queued Walked Soft Weak Accented Option].each { |name| const_set(name, Class.new) }
 end
 
 module Shop
@@ -59,6 +59,7 @@ module Shop
       Mark::Key.new => Mark::ByKey.new, gift: Mark::BySymbol.new, 4200 => Mark::ByNumber.new,
       2**40 => Mark::ByHugeNumber.new, nil => Mark::ByNil.new
     )
+    const_set(:OPTIONS, const_set(:Options, Class.new(Hash)).new).update(a: 1, b: Mark::Option.new)
     const_set(:ONE, [Mark::Only.new])
     const_set(:TWO, [nil, Mark::Second.new])
     const_set(:SHIFTED, [0, 1, 2, Mark::Shifted.new, 4]).shift(2)

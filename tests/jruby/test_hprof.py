@@ -196,3 +196,10 @@ def test_damaged_files_load_or_are_refused(read, id_size):
         else:
             assert 0 <= heap.tables.edge_target.min() <= heap.tables.edge_target.max() < heap.catalog.objects
     assert 0 < refused < rounds
+
+
+def test_a_second_runtime_is_pointed_out(read):
+    dump = small_shop()
+    assert read(dump.bytes()).catalog.warnings == []
+    dump.new("org.jruby.Ruby")
+    assert "2 JRuby runtimes" in read(dump.bytes()).catalog.warnings[0]

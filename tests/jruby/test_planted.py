@@ -33,6 +33,7 @@ PATHS = {
     "ByHugeNumber": "Shop::TABLE[1099511627776]",
     "ByNil": "Shop::TABLE[nil]",
     "Default": "Shop::TABLE → Hash (default)",
+    "Option": "Shop::OPTIONS[:b]",
     "Only": "Shop::ONE[0]",
     "Second": "Shop::TWO[1]",
     "Shifted": "Shop::SHIFTED[1]",
@@ -45,7 +46,7 @@ PATTERNS = {
     "SharedLocal": r"Shop::CLOSURES\[[01]\] → Proc \(local shared\)",
     "Copied": r"Shop::(ORIGINAL|COPY)\[3\]",
     "InSet": r"Shop::SET → Set( @|\.)hash → Hash \(key\)",
-    "Stack": r"Object::WORKER → Thread \((stack|local on_stack|local at .*planted.rb:88)\)",
+    "Stack": r"Object::WORKER → Thread \((stack|local on_stack|local at .*planted.rb:89)\)",
     "Static": r"\(JVM\) → \(class java.lang.System\).props → java.util.Properties.*\.table\[\*\]\.val",
 }
 
@@ -116,7 +117,7 @@ def test_values(heap):
 
 
 def test_lengths(heap):
-    lengths = {"SHIFTED": 3, "TWO": 2, "TABLE": 5, "SET": 1, "QUEUE": 4, "PAIR": 2, "LATE": -1}
+    lengths = {"SHIFTED": 3, "OPTIONS": 2, "TABLE": 5, "SET": 1, "QUEUE": 4, "PAIR": 2, "LATE": -1}
     assert {name: heap.tables.length[heap.follow("::Shop", f"::{name}")] for name in lengths} == lengths
 
 

@@ -27,7 +27,8 @@ HOLDERS = {
     "InThreadVar": "Object::WORKER → Thread (thread variable :thread_var)",
     "InStack": "Object::WORKER → Thread (local at leak.rb:80)",
     "InFiber": "Thread (local at leak.rb:53)",
-    "InJavaMap": "Object::KEPT[:java_map] → Java::JavaUtil::HashMap.object → java.util.HashMap.table[*].value",
+    "InJavaMap": "Object::KEPT[:java_map] → Java::JavaUtil::HashMap.object"
+    " → java.util.HashMap.table[*].value",
     "InJavaList": "(JVM) → (class java.lang.System).props → java.util.Properties.map"
     " → java.util.concurrent.ConcurrentHashMap.table[*].val → java.util.ArrayList.elementData[*]",
     "InStruct": "Object::KEPT[:struct] → Pair.left",

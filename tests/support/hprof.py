@@ -10,7 +10,7 @@ def number(value, width):
 
 
 class JavaDump:
-    """A field is written `name:TYPE`, and `name` alone is a reference. Objects can be changed until `bytes`."""
+    """A field is written `name:TYPE`, and `name` alone is a reference."""
 
     def __init__(self, id_size=8, reverse_fields=False):
         self.id_size, self._order = id_size, -1 if reverse_fields else 1

@@ -61,7 +61,7 @@ class Edges:
             is_root, objects.count - 1 - roots.source, objects.row_of[np.where(is_root, -1, roots.source)]
         )
         target = objects.row_of[roots.target]
-        hold = np.maximum(roots.hold, self._hold_into[objects.kind[target]])
+        hold = np.where(is_root, roots.hold, np.maximum(roots.hold, self._hold_into[objects.kind[target]]))
         links = np.column_stack(
             (source, target, hold, np.where(roots.name < 0, Via.UNKNOWN, Via.NAME), roots.name)
         )

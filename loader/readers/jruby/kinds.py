@@ -61,8 +61,8 @@ _CODE_PACKAGES = (
     "org.jruby.parser.",
     "org.jruby.runtime.callsite.",
     "org.jruby.runtime.opto.",
-    "rubyjit.",
 )
+_LOADERS_OF_COMPILED_RUBY = "util.OneShotClassLoader", "util.ClassDefiningJRubyClassLoader"
 _RUNTIME_PACKAGES = "org.jruby.", "org.jcodings.", "org.joni.", "com.headius.", "jnr.", "java.lang.reflect."
 _JDK_PACKAGES = "java.", "javax.", "jdk.", "sun.", "com.sun."
 _PARTS = "Node", "Entry", "EntryLink", "[]"
@@ -72,6 +72,10 @@ _COLLECTIONS = "java.util.AbstractCollection", "java.util.AbstractMap", "java.ut
 def kinds_of_shapes(runtime: Runtime) -> list[Kind]:
     shapes = runtime.heap.shapes
     kinds = [_java_kind(name, form) for name, form in zip(shapes.names, shapes.form.tolist(), strict=True)]
+    classes = runtime.heap.class_rows
+    is_compiled_ruby = runtime.are(runtime.follow(classes, "<loader>"), *_LOADERS_OF_COMPILED_RUBY)
+    for shape in runtime.heap.shape[classes[is_compiled_ruby]].tolist():
+        kinds[shape] = _CODE
     for ancestors, kind in _BY_ANCESTOR:
         for shape in np.flatnonzero(runtime.shapes(*ancestors)).tolist():
             kinds[shape] = kind

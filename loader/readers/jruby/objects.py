@@ -9,7 +9,7 @@ from heapgraph.loader.readers.jruby.folding import NOBODY, THE_JVM, Folding
 from heapgraph.loader.readers.jruby.kinds import JAVA, Kind
 from heapgraph.loader.readers.jruby.modules import Modules
 from heapgraph.loader.readers.jruby.runtime import BASIC_OBJECT, Runtime
-from heapgraph.loader.tables import HeapTables, Trait
+from heapgraph.loader.tables import HeapTables, Hold, Trait
 
 _FROZEN_FLAG = 4
 # Two more rows take what belongs to no object, so that the sizes add up to the Java heap's.
@@ -17,6 +17,8 @@ _REMAINDERS = (
     Kind(JAVA, Trait.INTERNAL, class_name="(other Java objects)"),
     Kind(JAVA, Trait.INTERNAL | Trait.BOOKKEEPING, class_name="(unreachable Java objects)"),
 )
+# A module shares its Java map of methods with every class that includes it.
+_METHOD_TABLE = Kind(JAVA, Trait.INTERNAL | Trait.STORAGE, Hold.CODE, "(method table)")
 
 
 class Objects:
@@ -24,17 +26,18 @@ class Objects:
 
     def __init__(self, runtime: Runtime, folding: Folding, kinds: list[Kind]) -> None:
         self._runtime, self._heap, self._owner = runtime, runtime.heap, folding.owner
-        self.java_rows = np.flatnonzero(
-            folding.owner == np.arange(len(folding.owner), dtype=np.int32)
-        ).astype(np.int32)
+        everything = np.arange(len(folding.owner), dtype=np.int32)
+        self.java_rows = everything[folding.owner == everything]
         self.jvm = len(self.java_rows)
         self.count = self.jvm + len(_REMAINDERS)
         self.row_of = np.full(len(folding.owner), -1, np.int32)  # by Java row
         self.row_of[self.java_rows] = np.arange(self.jvm, dtype=np.int32)
-        self.kinds = [*kinds, *_REMAINDERS]
+        self.kinds = [*kinds, *_REMAINDERS, _METHOD_TABLE]
         self.kind = np.append(
             self._heap.shape[self.java_rows], np.array([len(kinds), len(kinds) + 1], np.int32)
         )
+        method_tables = self.row_of[runtime.follow(self._kept("RubyModule"), "methods")]
+        self.kind[method_tables[method_tables >= 0]] = len(self.kinds) - 1
         self.types: Vocabulary[str] = Vocabulary()
         self.class_names: Vocabulary[str] = Vocabulary()
 

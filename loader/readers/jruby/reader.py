@@ -28,9 +28,9 @@ _LATEST_TIME = 1 << 47  # milliseconds; a date must end before the year 10000
 
 def read(source: Source, tables: HeapTables) -> None:
     file = HprofFile(source.name, source.stream, tables.folder)
-    warnings = (
-        [source.cut(f"after {file.size:,} bytes, before the end of the Java heap")] if file.is_cut else []
-    )
+    warnings = []
+    if file.is_cut:
+        warnings.append(source.cut(f"after {file.size:,} bytes, before the end of the Java heap"))
     with source.progress.step("Rebuilding Ruby objects", _STAGES) as advance:
         runtime = _find_jruby(file)
         advance(1)
@@ -54,6 +54,10 @@ def read(source: Source, tables: HeapTables) -> None:
         objects.write(tables, modules, names)
         write_values(tables, runtime, objects.java_rows, roots.threads)
         advance(1)
+    if (runtimes := len(runtime.all("Ruby"))) > 1:
+        warnings.append(
+            f"The JVM has {runtimes} JRuby runtimes. All count as live, and their classes are merged by name."
+        )
     catalog = Catalog(
         runtime="jruby",
         objects=objects.count,
@@ -90,6 +94,8 @@ def _choose(runtime: Runtime, roots: Roots, kinds: list[Kind]) -> Choice:
     internal = np.array([kind.type == JAVA and kind.hold == Hold.CODE for kind in kinds])
     wanted = runtime.is_ruby.copy()
     wanted[list(roots.threads)] = True
+    # Methods that are written in Ruby can pile up like any object.
+    wanted[runtime.all("internal.runtime.AbstractIRMethod", "internal.runtime.methods.ProcMethod")] = True
     # The Java objects that Ruby code handles itself are no plumbing.
     handled = runtime.follow(runtime.all("java.proxies.JavaProxy"), "object")
     is_plain = ~internal & ~np.isin(heap.shapes.form, (Form.CLASS, Form.NOTHING))

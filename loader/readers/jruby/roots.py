@@ -33,8 +33,9 @@ class Roots:
         self._runtime, self._names = runtime, names
         references = runtime.references
         java = read_roots(references)
-        others = np.union1d(references.permanent, np.array(java.others, np.int32))
-        links = [Link(JVM, row, -1, Hold.VM) for row in others.tolist()]
+        # Every class refers to the runtime. As a root, it is not taken for part of one of them.
+        others = {*java.others, *references.permanent.tolist(), *runtime.all("Ruby").tolist()}
+        links = [Link(JVM, row, -1, Hold.VM) for row in sorted(others)]
         links += self._globals(labels)
         self.threads: dict[int, int] = {}  # each live thread's Java thread, which may be itself
         ruby_threads = self._ruby_threads(java.stacks)
