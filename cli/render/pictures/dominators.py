@@ -14,7 +14,7 @@ def dominator_picture(tree: DominatorTree) -> Picture:
     for index, group in enumerate(tree.groups):
         label, objects, retained = group["label"], group["objects"], group["retained_bytes"]
         kind: Kind = "group" if objects > 1 else "object" if objects else "root"
-        name = f"{counted(objects or 1, label)}  {group['address'] if objects == 1 else ''}".rstrip()
+        name, address = counted(objects or 1, label), group["address"] if objects == 1 else ""
         if group["parent"] is None:
             name = "all GC roots"
         elif group["folded"]:
@@ -25,12 +25,12 @@ def dominator_picture(tree: DominatorTree) -> Picture:
         own = f", {size(group['bytes'])} own" * (0 < group["bytes"] < retained)
         # The top is always the whole, and would leave little of the scale to the rest.
         weight = None if group["parent"] is None or group["folded"] else retained
-        picture.boxes[index] = Box([name, amount + own], weight, kind)
+        picture.boxes[index] = Box([name, address, amount + own], weight, kind)
         if group["parent"] is not None:
             picture.arrows[group["parent"], index] = Arrow()
     if rest := tree.bytes - sum(group["bytes"] for group in tree.groups):
         least = size(tree.groups[-1]["retained_bytes"])
         picture.notes.append(
-            f"Left out: {size(rest)} in branches of up to {least}, counted in the boxes above them."
+            f"Left out: {size(rest)} in branches of up to {least}, counted in their parents."
         )
     return picture

@@ -1,8 +1,9 @@
 """Draws a picture as DOT, and has Graphviz turn that into SVG or PNG."""
 
 import math
+import re
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from heapgraph.cli.render.pictures.model import Arrow, Box, Picture
@@ -13,7 +14,8 @@ FORMATS = ("dot", "svg", "png")
 Renderers = dict[str, Callable[[], str | bytes]]
 
 _FONT = "Helvetica"
-_LINE_CHARACTERS, _LEGEND_CHARACTERS = 56, 110
+_LINE_CHARACTERS, _TEXT_CHARACTERS, _LEGEND_CHARACTERS = 44, 120, 110
+_JOINT = re.compile(r"(?<=::)|(?<=[/ ])")
 _LARGEST_PNG = "80,80"  # inches; Graphviz scales a larger picture down
 _GREY, _RED = (0x8C, 0x8C, 0x8C), (0xA8, 0x32, 0x1E)
 _PALE_GREY, _PALE_RED = (0xF4, 0xF4, 0xF4), (0xF6, 0xD2, 0xC8)
@@ -32,7 +34,7 @@ def renderers(build: Callable[[], Picture]) -> Renderers:
 
 
 def label(lines: Iterable[str], end: str = r"\n") -> str:
-    """The one way from text to a label. Graphviz would expand `\\N` and `&lt;`, and read `<...>` as markup."""
+    """The one way to make a label. Graphviz would expand `\\N` and `&lt;`, and read `<...>` as markup."""
     import graphviz
 
     escaped = (graphviz.escape(safe(line)).replace("&", "&amp;") for line in lines if line)
@@ -45,7 +47,7 @@ def draw(picture: Picture, format: str) -> str | bytes:
     graph = graphviz.Digraph(
         "heapgraph",
         graph_attr={"fontname": _FONT, "labeljust": "l", "nodesep": "0.3", "ranksep": "0.35", "pad": "0.15"},
-        node_attr={"fontname": _FONT, "margin": "0.15,0.07"},
+        node_attr={"fontname": _FONT},
         edge_attr={"fontname": _FONT, "fontsize": "10", "arrowsize": "0.7"},
     )
     graph.attr(rankdir="LR" if picture.is_sideways else "TB")
@@ -60,10 +62,11 @@ def draw(picture: Picture, format: str) -> str | bytes:
             frame.node(names[key], **_box_style(box, shares[key]))
         if not picture.boxes:
             frame.node("nothing", "Nothing to draw.", shape="plaintext")
-    for (start, end), arrow in picture.arrows.items():
-        weighed = [shares[key] for key in (start, end) if picture.boxes[key].weight is not None]
+    # Graphviz fills a sideways picture from the bottom.
+    for (start, end), arrow in list(picture.arrows.items())[:: -1 if picture.is_sideways else 1]:
+        share = shares[end] if picture.boxes[start].weight is None else min(shares[start], shares[end])
         is_aside = picture.boxes[end].kind == "note"
-        graph.edge(names[start], names[end], **_arrow_style(arrow, min(weighed, default=0), is_aside))
+        graph.edge(names[start], names[end], **_arrow_style(arrow, share, is_aside))
     graph.attr(label=label(_legend(picture), r"\l"), labelloc="b", fontsize="10", fontcolor="#555555")
     if format == "dot":
         return str(graph.source)
@@ -86,10 +89,11 @@ def draw(picture: Picture, format: str) -> str | bytes:
 def _box_style(box: Box, share: float) -> dict[str, str]:
     shape, style, _ = _SHAPES[box.kind]
     return {
-        "label": label(map(_shortened, box.lines)),
+        "label": label(_wrapped(box.lines)),
         "shape": shape,
         "style": style,
-        "fontsize": "12" if box.weight is None else str(round(10 + 14 * share)),
+        "fontsize": str(max(round(10 + 10 * share), 14 if box.is_subject else 12 * (box.weight is None))),
+        "margin": "0.2,0.14" if box.kind == "group" else "0.15,0.07",
         "color": "#000000" if box.is_subject else _blend(_GREY, _RED, share),
         "fillcolor": "#fffbe6" if box.kind == "note" else _blend(_PALE_GREY, _PALE_RED, share),
         "penwidth": "2.5" if box.is_subject else "1",
@@ -100,10 +104,11 @@ def _arrow_style(arrow: Arrow, share: float, is_aside: bool) -> dict[str, str]:
     if is_aside:
         return {"color": _blend(_GREY, _RED, 0), "arrowhead": "none"}
     return {
-        "label": label(f"  {_shortened(line)}" for line in arrow.lines if line),
+        "label": label(f"  {line}" for line in _wrapped(arrow.lines) if line),
         "style": "dashed" if arrow.is_weak else "dotted" if arrow.is_indirect else "solid",
-        "color": _blend(_GREY, _RED, share),
-        "penwidth": f"{1.2 + 2.8 * share:.1f}",
+        "color": "#000000" if arrow.is_main else _blend(_GREY, _RED, share),
+        "penwidth": f"{max(1.3 + 1.7 * share, 2.2 * arrow.is_main):.1f}",
+        "weight": "8" if arrow.is_main else "1",
     }
 
 
@@ -115,6 +120,7 @@ def _legend(picture: Picture) -> list[str]:
         f"Larger and redder: more {picture.measure}." * any(box.weight for box in boxes),
         "Black outline: the subject." * any(box.is_subject for box in boxes),
         *(meaning for kind, (_, _, meaning) in _SHAPES.items() if kind in kinds),
+        "Black arrows: the path that explains it best." * any(arrow.is_main for arrow in arrows),
         "Dotted: over steps that are not drawn." * any(arrow.is_indirect for arrow in arrows),
         "Dashed: a VM cache or a stack scan." * any(arrow.is_weak for arrow in arrows),
     ]
@@ -122,10 +128,17 @@ def _legend(picture: Picture) -> list[str]:
     return [line for text in paragraphs for line in textwrap.wrap(safe(text), _LEGEND_CHARACTERS)]
 
 
-def _shortened(text: str) -> str:
-    """Keeps both ends: a name's last part and a site's line say most."""
-    half = _LINE_CHARACTERS // 2
-    return text if len(text) <= _LINE_CHARACTERS else f"{text[: half - 1]}…{text[-half:]}"
+def _wrapped(texts: Iterable[str]) -> Iterator[str]:
+    """Very long text keeps both ends: a name's last part and a site's line say most."""
+    half = _TEXT_CHARACTERS // 2
+    for text in texts:
+        line = ""
+        for part in _JOINT.split(text if len(text) <= 2 * half else f"{text[:half]}…{text[-half:]}"):
+            if line and len(line + part) > _LINE_CHARACTERS:
+                yield line.rstrip()
+                line = ""
+            line += part
+        yield line
 
 
 def _blend(low: tuple[int, ...], high: tuple[int, ...], share: float) -> str:

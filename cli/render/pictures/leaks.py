@@ -1,18 +1,21 @@
 """Each suspect with its holders and where it is allocated."""
 
+import re
+
 from heapgraph.api.leaks.report import Holder, LeakReport, Suspect
 from heapgraph.cli.render.leaks import growth_words, holder_groups
-from heapgraph.cli.render.pictures.model import Arrow, Box, Picture, counted
+from heapgraph.cli.render.pictures.model import Arrow, Box, Picture, counted, hidden
 from heapgraph.cli.render.pictures.written import add_written_path
 from heapgraph.cli.render.words import plural, short_site, size
 
-_MOST_SUSPECTS, _MOST_HOLDERS, _MOST_SITES = 5, 4, 3
+_MOST_SUSPECTS, _MOST_HOLDERS, _MOST_SITES, _MOST_INNER_STEPS = 5, 4, 3, 3
 _VERDICTS = {"leak": "Leak", "none": "No leak", "unknown": "Verdict unknown"}
+_AROUND_SERIES = re.compile(r" \(([^()]* → [^()]*)\),? ?")
 
 
 def leak_picture(report: LeakReport) -> Picture:
     picture = Picture(
-        f"{_VERDICTS[report.verdict]} ({report.confidence} confidence) in {', '.join(report.dumps)}",
+        f"{_VERDICTS[report.verdict]} ({report.confidence} confidence) in dumps {', '.join(report.dumps)}",
         measure="bytes in the last dump",
         notes=[report.reason],
     )
@@ -24,26 +27,20 @@ def leak_picture(report: LeakReport) -> Picture:
 
 
 def _add_suspect(picture: Picture, number: int, suspect: Suspect) -> None:
-    count, weight = suspect.counts[-1] or 1, suspect.bytes[-1] or 0
-    # The sentence of the text answer, broken at its brackets.
-    growth = growth_words(suspect).replace(" (", "\n").replace("), ", "\n").removesuffix(")").split("\n")
-    lines = [f"{counted(count, suspect.class_name)}, {size(weight)}", *growth * (len(suspect.counts) > 1)]
+    weight, growth = suspect.bytes[-1] or 0, _AROUND_SERIES.split(growth_words(suspect))
     groups = holder_groups(suspect)
     if suspect.grows_by == "size":
-        first = suspect.holders[0]
-        own = Box([first.address or "", *growth], weight, is_subject=True)
-        add_written_path(picture, first.path, number, own)
-        groups = groups[1:]
+        shown = groups[:1]
+        own = _holder_box(groups[0])
+        own = Box([*own.lines[:2], *growth], weight, own.kind, is_subject=True)
+        add_written_path(picture, groups[0][0].path, number, own)
     else:
-        picture.boxes[number] = Box(lines, weight, "group", is_subject=True)
-    for index, group in enumerate(groups[:_MOST_HOLDERS]):
-        key = group[0].address or group[0].path
-        add_written_path(picture, group[0].path, key, _holder_box(group, weight))
-        inner = suspect.via if index == 0 and suspect.grows_by == "number" else []
-        held = sum(holder.objects or 0 for holder in group)
-        words = (f"holds {held:,}" if held else "", *(f"by way of {step}" for step in inner[:3]))
-        picture.arrows[key, number] = Arrow(words, is_indirect=bool(inner))
-    if more := suspect.holder_count - sum(map(len, holder_groups(suspect)[: _MOST_HOLDERS + 1])):
+        shown = groups[:_MOST_HOLDERS]
+        total = f"{counted(suspect.counts[-1] or 1, suspect.class_name)}, {size(weight)}"
+        picture.boxes[number] = Box([total, *growth * (len(suspect.counts) > 1)], weight, "group", True)
+        for group in shown:
+            _add_holders(picture, number, group, suspect.via, is_first=group is shown[0])
+    if more := suspect.holder_count - sum(map(len, shown)):
         picture.notes.append(f"Left out: {plural(more, 'more holder')} of {suspect.class_name}.")
     if suspect.sites:
         sites = [short_site(site.site) for site in suspect.sites[:_MOST_SITES]]
@@ -51,11 +48,26 @@ def _add_suspect(picture: Picture, number: int, suspect: Suspect) -> None:
         picture.arrows[number, (number, "sites")] = Arrow()
 
 
-def _holder_box(group: list[Holder], weight: int) -> Box:
+def _add_holders(picture: Picture, number: int, group: list[Holder], via: list[str], is_first: bool) -> None:
+    """`via` lies between the first holder and the suspect. Where the others join that line is not known."""
+    above: object = group[0].address or group[0].path
+    add_written_path(picture, group[0].path, above, _holder_box(group))
+    held = sum(holder.objects or 0 for holder in group)
+    words = f"holds {held:,}" if held else ""
+    for index, step in enumerate(via[:_MOST_INNER_STEPS] * is_first):
+        picture.boxes[number, index] = Box([step], kind="group")
+        picture.arrows[above, (number, index)] = Arrow((words,))
+        above, words = (number, index), ""
+    passed = len(via[_MOST_INNER_STEPS:]) * is_first
+    picture.arrows[above, number] = Arrow((words, hidden(passed)), passed > 0 if is_first else bool(via))
+
+
+def _holder_box(group: list[Holder]) -> Box:
     first, is_many = group[0], len(group) > 1
-    facts = [
-        f"{len(group):,} of them" if is_many else f"{first.length:,} entries" if first.length else "",
-        first.kind * (first.kind != "container"),
-    ]
+    unit = " bytes" if first.class_name == "String" else ""
+    amount = f" of {first.length:,}{unit}" if first.length else ""
+    if is_many:
+        amount = "" if first.kind == "many objects" else f", {len(group):,} of them"
     address = f"{'such as ' * is_many}{first.address}" if first.address else ""
-    return Box([", ".join(filter(None, facts)), address], None, "group" if is_many else "object")
+    kind = f"({first.kind})" * (first.kind != "container")
+    return Box([amount, address, kind], None, "group" if is_many else "object")

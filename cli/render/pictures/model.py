@@ -19,6 +19,7 @@ class Arrow(NamedTuple):
     lines: tuple[str, ...] = ()
     is_indirect: bool = False  # it passes over steps that are not drawn
     is_weak: bool = False
+    is_main: bool = False  # it lies on the path that best explains the subject
 
 
 @dataclass

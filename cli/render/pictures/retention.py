@@ -19,7 +19,7 @@ def retention_picture(retention: Retention) -> Picture:
     for row in retention.other_referrers:
         key = row["address"] or row["path"]
         if key not in picture.boxes:
-            add_written_path(picture, row["path"], key, Box([row["address"] or ""]))
+            add_written_path(picture, row["path"], key, Box(["", row["address"] or ""]))
         picture.arrows.setdefault((key, _key(retention.paths[0].steps[-1])), Arrow(("also",)))
     if others:
         picture.notes.append(f"Left out: {plural(others, 'instance')} on other paths.")
@@ -68,7 +68,7 @@ def _subject(path: RetentionPath, retention: Retention) -> Box:
     step = path.steps[-1]
     box = _box(step)
     if path.count > 1:
-        # Retained sizes are known for a whole class and for single objects, not for the instances on one path.
+        # Retained sizes are known for a class and for single objects, not for the instances on one path.
         is_all = path.count == retention.objects
         weight = retention.retained_bytes if is_all else path.bytes
         amount = f"{size(weight)} {'retained' if is_all else 'own size'}"

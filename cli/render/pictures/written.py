@@ -19,7 +19,7 @@ def steps_of(path: str) -> list[str]:
 
 
 def add_written_path(picture: Picture, path: str, key: object, last: Box) -> None:
-    """`last` is the box of the last step, without its name. Paths that begin alike share their boxes."""
+    """The first line of `last` is added to the last step's name. Paths that begin alike share their boxes."""
     steps = steps_of(path)
     middle = range(_HEAD_STEPS, len(steps) - _TAIL_STEPS)
     above: object = None
@@ -30,7 +30,7 @@ def add_written_path(picture: Picture, path: str, key: object, last: Box) -> Non
             continue
         is_last = index == len(steps) - 1
         own = key if is_last else tuple(steps[: index + 1])
-        box = last._replace(lines=[step, *last.lines]) if is_last else Box([step])
+        box = last._replace(lines=[step + last.lines[0], *last.lines[1:]]) if is_last else Box([step])
         picture.boxes.setdefault(own, box._replace(kind=_first_kind(step)) if index == 0 else box)
         if above is not None:
             picture.arrows.setdefault((above, own), arrow)

@@ -1,0 +1,68 @@
+"""What a fix would free, as text and as rows."""
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from heapgraph.api.whatif import WhatIf
+from heapgraph.cli.render.layout import fields, line
+from heapgraph.cli.render.rows import as_table
+from heapgraph.cli.render.words import plural, size
+from heapgraph.common.rows import Row, Rows
+
+_COLUMNS = ["class", "objects", "bytes"]
+
+
+def whatif_text(result: WhatIf, limit: int) -> RenderableType:
+    freed = f"{size(result.freed_bytes)} in {plural(result.freed_objects, 'object')}"
+    facts = [
+        ("" if index else "Clearing", line(_name(row), "  ", (row["address"], "cyan")))
+        for index, row in enumerate(result.cleared)
+    ]
+    facts.append(("frees", line((freed if result.freed_objects else "nothing", "bold"))))
+    if result.weakly_held_objects:
+        amount = f"{size(result.weakly_held_bytes)} in {plural(result.weakly_held_objects, 'object')}"
+        facts.append(("and later", line(f"{amount} that only a VM cache or a stack scan still holds")))
+    parts: list[RenderableType] = [fields(facts, indent=0)]
+    if result.classes:
+        classes, rest = result.classes[:limit], result.classes[limit:]
+        if rest:
+            totals = {name: sum(row[name] for row in rest) for name in ("objects", "bytes")}
+            classes.append({"class": f"({len(rest):,} more)", **totals})
+        parts += [Text(), Padding(as_table(classes), (0, 0, 0, 2), expand=False)]
+    if result.surviving_objects:
+        holders = [(f"{row['objects']:,}", _holder(row)) for row in result.still_held_by]
+        if others := result.surviving_objects - sum(row["objects"] for row in result.still_held_by):
+            holders.append((f"{others:,}", line("others; --limit shows them")))
+        title = f"{plural(result.surviving_objects, 'object')} among the contents, by"
+        parts += [Text(), line(("Still held: ", "bold"), title), fields(holders)]
+    return Group(*parts)
+
+
+def whatif_rows(result: WhatIf) -> Rows:
+    return Rows(result.classes, _COLUMNS)
+
+
+def fix_words(result: WhatIf) -> str:
+    """For a suspect of `leaks`, such as "clear both to free 637 KB"."""
+    count = len(result.cleared)
+    what = "it" if count == 1 else "both" if count == 2 else f"all {count:,}"
+    if result.freed_objects or not result.still_held_by:
+        return f"clear {what} to free {size(result.freed_bytes)}"
+    return f"clearing {what} frees nothing: also held by {result.still_held_by[0]['path']}"
+
+
+def _name(row: Row) -> str:
+    return str(row["label"]) + (f" of {row['length']:,}" if row["length"] else "")
+
+
+def _holder(row: Row) -> Text:
+    is_many = row["holders"] > 1
+    amount = f", {row['holders']:,} of them" if is_many else f" of {row['length']:,}" if row["length"] else ""
+    address = f"  {'such as ' * is_many}{row['address']}" if row["address"] else ""
+    return line(
+        row["path"] + amount,
+        (address, "cyan"),
+        (f"  ({row['held_class']})", "dim"),
+        ("  only through a cache or stack scan" * row["fallback"], "dim"),
+    )

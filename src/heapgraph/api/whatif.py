@@ -1,0 +1,146 @@
+"""Answers `whatif`: what emptying some objects would free."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from heapgraph.api.dump import Dump
+from heapgraph.api.leaks.report import Suspect
+from heapgraph.common.rows import Row
+from heapgraph.errors import DumpError, NotFoundError, UsageError
+from heapgraph.queries.parameters import is_address
+
+if TYPE_CHECKING:
+    from heapgraph.loader.whatif_heap import Heap
+
+_PAGE = 20_000
+# The kinds of holder that a program can empty.
+_CLEARABLE = ("container", "chain", "global variable", "thread-local")
+_RUNNING = ("Thread", "Fiber")
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    dump: str
+    cleared: list[Row]  # address, label, length
+    freed_objects: int
+    freed_bytes: int  # without the cleared objects' own buffers
+    classes: list[Row]  # what is freed, largest first: class, objects, bytes
+    surviving_objects: int  # that the cleared and the freed objects refer to, and that something else holds
+    still_held_by: list[Row]  # address, label, length, path, holders, objects, bytes, held_class, fallback
+    weakly_held_objects: int  # not counted as freed, but only a VM cache or a stack scan holds them
+    weakly_held_bytes: int
+    warnings: list[str]
+
+
+def whatif(dump: Dump, *addresses: str | int, limit: int = 10) -> WhatIf:
+    """What the next GC would free if these objects lost every reference but the one to their class.
+
+    `limit` is for the list of remaining holders.
+    """
+    numbers = parse_addresses(addresses)
+    dump.require("roots")
+    return _answer(dump, _from_tables(dump) or _from_graph(dump), numbers, limit)
+
+
+def freed_by_fix(dump: Dump, suspect: Suspect) -> WhatIf | None:
+    """What clearing all of a suspect's holders would free in `dump`, the last one of its report.
+
+    None if a program could not empty them, and without the parsed tables, which alone make it quick.
+    """
+    holders = suspect.holders
+    if suspect.grows_by != "number" or suspect.holder_count > len(holders):
+        return None
+    if any(
+        not each.address or each.kind not in _CLEARABLE or each.class_name in _RUNNING for each in holders
+    ):
+        return None
+    heap = _from_tables(dump)
+    numbers = parse_addresses([holder.address or "" for holder in holders])
+    if heap is None or heap.is_module[_rows(dump, heap, numbers)].any():
+        return None
+    return _answer(dump, heap, numbers, limit=3)
+
+
+def parse_addresses(addresses: Sequence[str | int]) -> list[int]:
+    if not addresses:
+        raise UsageError(
+            "Name at least one object to clear.", "Pass --clear ADDRESS; `leaks` prints addresses."
+        )
+    texts = [hex(address) if isinstance(address, int) else address for address in addresses]
+    for text in texts:
+        if not is_address(text):
+            raise UsageError(f"{text} is not an address.", "An address looks like 0x7f31c8a04e10.")
+    return list(dict.fromkeys(int(text, 16) for text in texts))
+
+
+def _answer(dump: Dump, heap: "Heap", addresses: list[int], limit: int) -> WhatIf:
+    import numpy as np
+
+    from heapgraph.loader.whatif import Clearing, Fate
+
+    rows = _rows(dump, heap, addresses)
+    clearing = Clearing(heap, np.array(rows))
+    survivors, weakly_held = clearing.survivors(), clearing.weakly_held()
+    warnings = []
+    for row in rows:
+        name = f"{heap.label(row)} {heap.address[row]:#x}"
+        if clearing.fate[row] == Fate.GARBAGE:
+            warnings.append(f"No GC root reaches {name}, so clearing it changes nothing.")
+        elif heap.is_module[row]:
+            warnings.append(f"{name} is a class or module: emptying it takes its methods and constants too.")
+    if (clearing.fate[survivors] == Fate.PRESUMED).any():
+        warnings.append(
+            "Some objects are not counted as freed because a root that the dump omits probably holds them."
+        )
+    return WhatIf(
+        dump=dump.name,
+        cleared=[clearing.describe(row) for row in rows],
+        freed_objects=len(clearing.freed),
+        freed_bytes=int(heap.bytes[clearing.freed].sum()),
+        classes=clearing.by_class(),
+        surviving_objects=len(survivors),
+        still_held_by=clearing.holders(survivors, limit),
+        weakly_held_objects=len(weakly_held),
+        weakly_held_bytes=int(heap.bytes[weakly_held].sum()),
+        warnings=warnings,
+    )
+
+
+def _rows(dump: Dump, heap: "Heap", addresses: list[int]) -> list[int]:
+    import numpy as np
+
+    found = np.flatnonzero(np.isin(heap.address, np.array(addresses, np.uint64)))
+    row_of = dict(zip(heap.address[found].tolist(), found.tolist(), strict=True))
+    for address in addresses:
+        if address not in row_of:
+            raise NotFoundError(
+                f"The dump {dump.name} has no object at {address:#x}.",
+                "An address belongs to one dump; those that `leaks` prints are of the last.",
+            )
+    return [row_of[address] for address in addresses]
+
+
+def _from_tables(dump: Dump) -> "Heap | None":
+    from heapgraph.loader.whatif_heap import from_tables
+
+    try:
+        return from_tables(dump.tables())
+    except DumpError:  # somebody else loaded it
+        return None
+
+
+def _from_graph(dump: Dump) -> "Heap":
+    from heapgraph.loader.whatif_heap import from_rows
+
+    def pages() -> Iterator[list[Row]]:
+        with dump.graph.progress.step(
+            f"Reading {dump.name} back from Neo4j", dump.facts["objects"]
+        ) as advance:
+            past = ""
+            while rows := dump.query("object-table", past=past, limit=_PAGE):
+                yield rows
+                advance(len(rows))
+                past = rows[-1]["address"]
+
+    return from_rows(pages(), dump.query("root-table"))
