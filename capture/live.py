@@ -36,6 +36,9 @@ class LiveProcess(ABC):
     def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
         """Write a whole dump to `path`, or nothing."""
 
+    def start_reporting(self) -> None:  # noqa: B027 (most sources report without being told)
+        """Do what it takes for `stats` and `class_counts` to have figures."""
+
     @abstractmethod
     def stats(self) -> Stats: ...
 

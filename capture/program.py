@@ -76,9 +76,10 @@ class Program:
         dumped: dict[int, ProcessDumps] = {}
         for number in range(1, count + 1):
             pause = every if number > 1 or warmup is None else warmup
-            with self._progress.step(f"Waiting {pause:g} s for dump {number} of {count}"):
-                if self.wait(pause) is not None:
-                    break
+            # A note, because a progress bar would draw over the program's own output.
+            self._progress.note(f"Waiting {pause:g} s for dump {number} of {count}.")
+            if self.wait(pause) is not None:
+                break
             reached = [self._dump(process, to, fork, dumped) for process in self._family()]
             if not any(reached) and self.wait(1) is None:
                 raise CaptureError(

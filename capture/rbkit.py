@@ -17,6 +17,7 @@ from heapgraph.errors import CaptureError, UsageError
 
 SCHEME = "rbkit://"
 HANDSHAKE_SECONDS = 5.0
+ALIVE_SECONDS = 20.0
 WORK_SECONDS = 120.0  # for a GC or a snapshot
 NEXT_PART_SECONDS = 5.0  # the server flushes every second
 _SUBSCRIBE_SECONDS = 0.3
@@ -71,10 +72,13 @@ class RbkitProcess(LiveProcess):
                 if self._lost_frames > lost:  # perhaps the whole snapshot
                     deadline = min(deadline, time.monotonic() + NEXT_PART_SECONDS)
 
+    def start_reporting(self) -> None:
+        self.trace_allocations(True)
+
     def stats(self) -> Stats:
         """The counters that the server last published, which it does every five seconds while it traces."""
         self._catch_up()
-        self._link.command("handshake", WORK_SECONDS)  # a subscriber cannot tell silence from death
+        self._link.command("handshake", ALIVE_SECONDS)  # a subscriber cannot tell silence from death
         counters = {name: value for name, value in self._counters.items() if isinstance(value, int)}
         return Stats(
             rss_bytes=None,

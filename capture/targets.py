@@ -12,6 +12,8 @@ from heapgraph.capture.live import LiveProcess, Stats
 from heapgraph.common.progress import Progress
 from heapgraph.errors import CaptureError, UsageError
 
+_OWN_DATABASE = "-Dheapgraph.folder="
+
 
 @dataclass(frozen=True)
 class ProcessInfo:
@@ -31,7 +33,7 @@ def capturable() -> Iterator[ProcessInfo]:
             ways = {
                 "agent": has_agent(process),
                 "rbtrace": rbtrace.is_loaded(process.pid),
-                "jcmd": jvm.is_jvm(process.pid),
+                "jcmd": jvm.is_jvm(process.pid) and _OWN_DATABASE not in processes.title(process),
             }
             if via := [way for way, is_open in ways.items() if is_open]:
                 rss = process.memory_info().rss

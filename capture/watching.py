@@ -31,6 +31,7 @@ class Watcher:
 
     def __init__(self, process: LiveProcess, count_every: float | None = 5.0, limit: int = 10) -> None:
         self._process = process
+        process.start_reporting()
         self._count_every = count_every
         self._limit = limit
         self._next_count = 0.0

@@ -6,21 +6,23 @@ from contextlib import suppress
 from pathlib import Path
 
 from heapgraph.capture import calls, processes, series, targets
-from heapgraph.capture.agent import AGENT_FILE
+from heapgraph.capture.agent import AGENT_FILE, ProcessEndedError
 from heapgraph.capture.calls import TraceEvent
 from heapgraph.capture.live import LiveProcess, Stats
 from heapgraph.capture.program import ProcessDumps, Program
-from heapgraph.capture.series import Captured
+from heapgraph.capture.series import Captured, default_folder
 from heapgraph.capture.targets import ProcessInfo
-from heapgraph.capture.watching import ClassTrend, Sample, Watcher
+from heapgraph.capture.watching import TREND_LENGTH, ClassTrend, Sample, Watcher
 from heapgraph.common.progress import Progress
 from heapgraph.errors import CaptureError
 
 __all__ = [
+    "TREND_LENGTH",
     "Captured",
     "ClassTrend",
     "LiveProcess",
     "ProcessDumps",
+    "ProcessEndedError",
     "ProcessInfo",
     "Program",
     "Sample",
@@ -29,6 +31,7 @@ __all__ = [
     "Watcher",
     "agent_path",
     "attach",
+    "default_folder",
     "live_processes",
     "take_dumps",
     "trace_calls",

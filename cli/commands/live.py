@@ -1,0 +1,122 @@
+import shlex
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heapgraph import Progress, Rows, to_data
+from heapgraph.api import live
+from heapgraph.cli.live_options import (
+    PANEL,
+    AllowCrash,
+    InProcess,
+    Target,
+    cleaning_up_on_signals,
+    duration_option,
+)
+from heapgraph.cli.options import TABULAR, command
+from heapgraph.cli.output import Output
+from heapgraph.cli.render.live import event_line, json_line, process_table
+
+app = typer.Typer()
+
+
+@command(app, formats=("text", "json"), rich_help_panel=PANEL)
+def agent(output: Output) -> None:
+    """Print the path of the Ruby file that lets a process be captured.
+
+    Example: RUBYOPT="-r$(heapgraph agent)" bundle exec sidekiq
+    """
+    path = str(live.agent_path())
+    output.emit({"path": path}, text=lambda: f"{path}\n")
+
+
+@command(app, rich_help_panel=PANEL)
+def ps(output: Output, progress: Progress) -> None:
+    """List the processes that can be captured, and how.
+
+    Example: heapgraph ps
+    """
+    found = live.live_processes()
+    rows = Rows(to_data(found), list(live.ProcessInfo.__annotations__))
+    output.emit(rows, text=lambda: process_table(rows))
+    if not found:
+        progress.note("Start a Ruby program with `heapgraph run -- COMMAND`, and it will be listed.")
+
+
+@command(app, rich_help_panel=PANEL)
+def capture(
+    progress: Progress,
+    target: Target,
+    to: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE|FOLDER", help="Where the dumps go. By default, a new folder."
+        ),
+    ] = None,
+    every: Annotated[
+        float | None, duration_option("--every", "The time between dumps; 30s by default.")
+    ] = None,
+    count: Annotated[
+        int | None, typer.Option("--count", min=1, help="How many: 1, or 3 with --every.")
+    ] = None,
+    gc: Annotated[bool, typer.Option("--gc/--no-gc", help="Collect garbage before each dump.")] = True,
+    trace: Annotated[
+        bool, typer.Option("--trace", help="Record allocation sites until the last dump.")
+    ] = False,
+    in_process: InProcess = False,
+    allow_crash: AllowCrash = False,
+    chosen: Annotated[
+        str | None,
+        typer.Option("--format", "-f", metavar="FORMAT", help="Of the list of dumps: text, json, csv"),
+    ] = None,
+) -> None:
+    """Take heap dumps of a running process, with the names of its constants and variables.
+
+    Example: heapgraph capture 4242 --every 1m --count 3 -o dumps
+    """
+    output = Output(TABULAR, chosen, None)
+    count = count or (1 if every is None else 3)
+    every = 30.0 if every is None else every
+    with cleaning_up_on_signals(), live.attach(target, allow_crash=allow_crash, progress=progress) as process:
+        taken = live.take_dumps(
+            process, to, count=count, every=every, gc=gc, fork=not in_process, trace=trace
+        )
+    files = [str(each.file) for each in taken]
+    rows = [
+        to_data(each) | {"file": str(each.file), "names": each.names and str(each.names)} for each in taken
+    ]
+    output.emit(rows, text=lambda: "".join(f"{file}\n" for file in files))
+    progress.note(f"Next: heapgraph leaks {shlex.join(files)}")
+
+
+@command(app, formats=("text", "json"), rich_help_panel=PANEL)
+def trace(
+    output: Output,
+    progress: Progress,
+    pid: Annotated[int, typer.Argument(metavar="PID", help="A process that has loaded rbtrace.")],
+    methods: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--method", "-m", metavar="METHOD", help="Foo#bar, Foo.baz, Foo# or bar. May be repeated."
+        ),
+    ] = None,
+    slow: Annotated[
+        float | None, duration_option("--slow", "Show only calls that take at least this long.")
+    ] = None,
+    gc: Annotated[
+        bool, typer.Option("--gc", help="Show each second's GC runs. This wakes a sleeping thread.")
+    ] = False,
+    seconds: Annotated[float | None, duration_option("--for", "Stop after this long, not at Ctrl-C.")] = None,
+) -> None:
+    """Show method calls with their times, and GC activity, through rbtrace.
+
+    Example: heapgraph trace 4242 --slow 100ms --gc
+    """
+    events = live.trace_calls(pid, methods or [], slower_than=slow, gc=gc, seconds=seconds, progress=progress)
+    render = json_line if output.format == "json" else event_line
+    with cleaning_up_on_signals(), output.open() as file, suppress(KeyboardInterrupt), closing(events):
+        for event in events:
+            file.write(render(event).encode())
+            file.flush()

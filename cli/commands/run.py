@@ -1,0 +1,84 @@
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heapgraph import CaptureError, Graph, HeapgraphError, UsageError
+from heapgraph.api.live import Program
+from heapgraph.api.live_leaks import DUMPS_FOR_A_VERDICT, program_leaks
+from heapgraph.cli.live_options import PANEL, InProcess, duration_option
+from heapgraph.cli.options import LEAK_FOUND, command
+from heapgraph.cli.output import Output
+from heapgraph.cli.render.live import program_rows, program_text
+
+app = typer.Typer()
+
+
+@command(app, rich_help_panel=PANEL, context_settings={"allow_interspersed_args": False})
+def run(
+    graph: Graph,
+    output: Output,
+    arguments: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The program to start.")],
+    every: Annotated[
+        float | None, duration_option("--every", "Take dumps this far apart, then give the verdict.")
+    ] = None,
+    count: Annotated[
+        int | None, typer.Option("--count", min=1, help="How many dumps to take; 3 by default.")
+    ] = None,
+    warmup: Annotated[
+        float | None, duration_option("--warmup", "Wait this long, not --every, for the first dump.")
+    ] = None,
+    folder: Annotated[
+        Path | None, typer.Option("--dumps", metavar="FOLDER", help="Keep the dumps here.")
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 3 if the verdict is a leak.")] = False,
+    keep: Annotated[bool, typer.Option("--keep", help="Let the program run on after the last dump.")] = False,
+    trace: Annotated[
+        bool, typer.Option("--trace/--no-trace", help="Record where objects are allocated.")
+    ] = True,
+    in_process: InProcess = False,
+) -> None:
+    """Start a Ruby program so that it can be captured. With --every, dump it and name its leak.
+
+    Example: heapgraph run --every 30s --count 3 -- bundle exec puma
+    """
+    if every is None and (count or folder or check or in_process or output.path or warmup is not None):
+        raise UsageError("Without --every no dump is taken, so there is no verdict.", "Pass --every 30s.")
+    count = count or DUMPS_FOR_A_VERDICT
+    if check and count < DUMPS_FOR_A_VERDICT:
+        raise UsageError(
+            f"--check cannot fail with {count} dumps.", f"Pass --count {DUMPS_FOR_A_VERDICT} or more."
+        )
+    # The program's own output must not end up inside the JSON or CSV.
+    stdout = sys.stderr if every is not None and output.format != "text" and not output.path else None
+    program = Program(arguments, trace=trace, stdout=stdout, progress=graph.progress)
+    with program.forwarding_signals():
+        if every is None:
+            raise typer.Exit(program.wait() or 0)
+        try:
+            with nullcontext() if keep else program:
+                dumps = program.capture(folder, every=every, count=count, warmup=warmup, fork=not in_process)
+                status = program.status
+            taken = max((len(each.files) for each in dumps), default=0)
+            if taken < count:
+                graph.progress.warn(f"The program ended with status {status} after {taken} of {count} dumps.")
+            report = program_leaks(graph, dumps)
+            for warning in report.warnings:
+                graph.progress.warn(warning)
+            output.emit(report, program_rows(report), text=lambda: program_text(report))
+        except HeapgraphError as error:
+            if program.status is None:
+                graph.progress.warn(f"{error.message} The program runs on, because of --keep.")
+                program.wait()
+            raise
+        if status := program.wait() if keep else status:
+            raise typer.Exit(status)
+    if check and taken < DUMPS_FOR_A_VERDICT:
+        raise CaptureError(
+            f"--check needs {DUMPS_FOR_A_VERDICT} dumps, and the program ended after {taken}.",
+            "Pass a shorter --every, or give the program more work.",
+        )
+    if check and report.verdict == "leak":
+        raise typer.Exit(LEAK_FOUND)

@@ -1,0 +1,76 @@
+"""A program's verdict, and the lines that `watch` and `trace` stream."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from heapgraph.api.live import Sample, TraceEvent
+from heapgraph.api.live_leaks import ProgramReport
+from heapgraph.api.results import to_data
+from heapgraph.cli.render.layout import line
+from heapgraph.cli.render.leaks import leak_rows, leak_text
+from heapgraph.cli.render.rows import as_table
+from heapgraph.cli.render.words import plural, safe, size
+from heapgraph.common.rows import Row
+
+_CLASSES_IN_A_LINE = 3
+_COMMAND_WIDTH = 100
+_DEEPEST_INDENT = 20
+_counted = "{:,}".format
+
+# A label, the field of `Sample`, and how to write its value.
+FIGURES: list[tuple[str, str, Callable[[int], str]]] = [
+    ("RSS", "rss_bytes", size),
+    ("live slots", "live_slots", _counted),
+    ("free slots", "free_slots", _counted),
+    ("GC runs", "gc_runs", _counted),
+    ("major GC runs", "major_gc_runs", _counted),
+    ("GC time", "gc_milliseconds", "{:,} ms".format),
+]
+
+
+def process_table(rows: list[Row]) -> RenderableType:
+    return as_table(
+        [row | {"parent": str(row["parent"]), "command": row["command"][:_COMMAND_WIDTH]} for row in rows]
+    )
+
+
+def program_text(report: ProgramReport) -> RenderableType:
+    parts: list[RenderableType] = []
+    for process in report.processes:
+        heading = line((f"Process {process.pid}", "bold"), f"  {process.command[:_COMMAND_WIDTH]}")
+        is_aside = process.leaks.verdict == "none" and report.verdict != "none"
+        parts += (
+            [heading + line(("  no leak", "green"))]
+            if is_aside
+            else [heading, leak_text(process.leaks), Text()]
+        )
+    return Group(*parts or [line("Verdict  unknown: there is no dump to judge.")])
+
+
+def program_rows(report: ProgramReport) -> list[Row]:
+    return [{"pid": process.pid, **row} for process in report.processes for row in leak_rows(process.leaks)]
+
+
+def json_line(result: Sample | TraceEvent) -> str:
+    return json.dumps(to_data(result)) + "\n"
+
+
+def sample_line(sample: Sample) -> str:
+    parts = [
+        f"{label} {show(value)}"
+        for label, key, show in FIGURES
+        if (value := getattr(sample, key)) is not None
+    ]
+    parts += [f"{safe(each.name)} {each.growth:+,}" for each in sample.classes[:_CLASSES_IN_A_LINE]]
+    return "  ".join([f"{datetime.fromtimestamp(sample.time):%H:%M:%S}", *parts]) + "\n"
+
+
+def event_line(event: TraceEvent) -> str:
+    start = datetime.fromtimestamp(event.time).time().isoformat("milliseconds")
+    spent = "" if event.milliseconds is None else f"{event.milliseconds:,.3f} ms"
+    runs = f": {plural(event.gc_runs, 'run')}, {event.major_gc_runs:,} major" if event.kind == "gc" else ""
+    return f"{start}  {spent:>14}  {'  ' * min(event.depth, _DEEPEST_INDENT)}{safe(event.name)}{runs}\n"
