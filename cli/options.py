@@ -12,6 +12,7 @@ import typer
 from heapgraph.api.graph import DEFAULT_TIMEOUT, Graph
 from heapgraph.cli.output import Output
 from heapgraph.cli.terminal import TerminalProgress
+from heapgraph.common.sizes import parse_size
 from heapgraph.errors import HeapgraphError, UsageError
 
 FAILED, USAGE, LEAK_FOUND = 1, 2, 3
@@ -33,7 +34,7 @@ Uri = Annotated[
     str | None,
     typer.Option(
         "--uri",
-        help="Use this Neo4j, not the managed one. Also NEO4J_URI; log in with NEO4J_USERNAME and NEO4J_PASSWORD.",
+        help="Use this Neo4j, not the managed one. Also NEO4J_URI, with NEO4J_USERNAME and NEO4J_PASSWORD.",
         rich_help_panel=_DATABASE,
     ),
 ]
@@ -52,6 +53,12 @@ _AllowTruncated = Annotated[
         "--allow-truncated", help="Load what there is of a file that was cut.", rich_help_panel=_DATABASE
     ),
 ]
+_Memory = Annotated[
+    str | None,
+    typer.Option(
+        "--memory", metavar="SIZE", help="The loader's memory budget, such as 2GB.", rich_help_panel=_DATABASE
+    ),
+]
 _Timeout = Annotated[
     float,
     typer.Option(
@@ -66,6 +73,7 @@ _GRAPH_OPTIONS: dict[str, tuple[Any, Any]] = {
     "uri": (Uri, None),
     "redact": (_Redact, None),
     "allow_truncated": (_AllowTruncated, False),
+    "memory": (_Memory, None),
     "timeout": (_Timeout, DEFAULT_TIMEOUT),
 }
 
@@ -77,7 +85,7 @@ def command(
 ) -> Callable[[Command], Command]:
     """Register a command. Parameters with these names are filled in, and bring their options with them:
 
-    - `graph`: a `Graph`, with --uri, --redact, --allow-truncated and --timeout
+    - `graph`: a `Graph`, with --uri, --redact, --allow-truncated, --memory and --timeout
     - `output`: an `Output`, with --format (the first of `formats` by default) and -o
     - `progress`: the `Progress` of the terminal
     """
@@ -107,6 +115,7 @@ def command(
                         arguments["output"] = Output(formats, shared["_format"], shared["_file"])
                     if "graph" in wanted:
                         options = {key: shared[key] for key in _GRAPH_OPTIONS}
+                        options["memory"] = options["memory"] and parse_size(options["memory"], "--memory")
                         options["uri"] = options["uri"] or shared["_context"].obj
                         arguments["graph"] = stack.enter_context(Graph(**options, progress=progress))
                     function(**arguments)

@@ -1,5 +1,6 @@
 """All traffic with Neo4j goes through a `Database`."""
 
+import base64
 import logging
 import re
 import threading
@@ -22,6 +23,8 @@ Parameters = Mapping[str, Any]
 
 _CONNECT_SECONDS = 10
 _RETRY_SECONDS = 8
+# PackStream: a database's id, then an integer that is one byte long or has its width before it.
+_BOOKMARK = re.compile(rb"\x91\xcc\x10.{16}[\xc9-\xcb]?(.{1,8})\x90", re.DOTALL)
 
 # Without a handler, the driver's warnings about each retry would reach the terminal.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
@@ -72,12 +75,27 @@ class Database:
     def write(self, cypher: str, parameters: Parameters | None = None) -> Rows:
         """One transaction, retried after a deadlock or a change of leader."""
         with self._session(writing=True) as session:
-            return session.execute_write(_run, cypher, parameters)
+            return session.execute_write(_run_counted if self.server else _run, cypher, parameters)
+
+    def change_schema(self, cypher: str) -> None:
+        with self._session(writing=True) as session:
+            session.execute_write(_run, cypher, None)
 
     def run(self, cypher: str, parameters: Parameters | None = None, timeout: float | None = None) -> Rows:
-        """Outside a transaction and never retried, as `CALL ... IN TRANSACTIONS` and a user's writes need."""
+        """For a user's own writes: never retried, and not counted as ours."""
         with self._session(writing=True) as session:
             return _rows(session.run(neo4j.Query(cypher, timeout=timeout), dict(parameters or {})))
+
+    def last_transaction(self) -> int | None:
+        """The number of the last commit by anybody, or None if it cannot be told.
+
+        Community edition shows it only in bookmarks, whose form is not promised: a test pins it.
+        """
+        with self._session(writing=False) as session:
+            session.run("RETURN 1").consume()
+            bookmarks = session.last_bookmarks().raw_values
+        found = (_BOOKMARK.fullmatch(base64.b64decode(text.removeprefix("FB:"))) for text in bookmarks)
+        return max((int.from_bytes(match[1]) for match in found if match), default=None)
 
     @contextmanager
     def _session(self, writing: bool) -> Iterator[neo4j.Session]:
@@ -137,6 +155,13 @@ class Database:
 
 def _run(transaction: neo4j.ManagedTransaction, cypher: str, parameters: Parameters | None) -> Rows:
     return _rows(transaction.run(cypher, dict(parameters or {})))
+
+
+def _run_counted(transaction: neo4j.ManagedTransaction, cypher: str, parameters: Parameters | None) -> Rows:
+    """The count lets `store.is_untouched` tell our transactions from everybody else's."""
+    rows = _run(transaction, cypher, parameters)
+    transaction.run("MATCH (s:HeapgraphStore) SET s.writes = s.writes + 1").consume()
+    return rows
 
 
 def _rows(result: neo4j.Result) -> Rows:

@@ -33,7 +33,14 @@ _NAMED_EDGE = {"name": 'Only where proven: `@payload`, `::CACHE`, `[3]`, `["key"
 
 LABELS = {
     "HeapgraphStore": Label(
-        "store", "One per database.", {"format": "The version of this model.", "id": "Tells databases apart."}
+        "store",
+        "One per database.",
+        {
+            "format": "The version of this model.",
+            "id": "Tells databases apart.",
+            "writes": "On the managed server: the number of the last transaction, if all were heapgraph's.",
+            "imported": "From a bulk import until the indexes are back: how many nodes it wrote.",
+        },
     ),
     "HeapgraphName": Label(
         "store",

@@ -1,12 +1,12 @@
-"""heapgraph's part of a database: its format version, constraints and indexes."""
+"""heapgraph's part of a database: its format version, its indexes, and whether anybody else wrote to it."""
 
 import uuid
 
 from heapgraph.database.connection import Database
-from heapgraph.database.schema import FORMAT_VERSION, INDEXES, MARKER
+from heapgraph.database.schema import FORMAT_VERSION, INDEXES, LABELS, MARKER, RELATIONSHIPS
 from heapgraph.errors import DatabaseError
 
-_CONSTRAINTS = {
+_UNIQUE = {
     "heapgraph_store": ("HeapgraphStore", "format"),
     "heapgraph_name": ("HeapgraphName", "name"),
     "heapgraph_digest": ("HeapgraphName", "digest"),
@@ -16,15 +16,16 @@ _INDEX_SECONDS = 3600
 
 def store_id(database: Database) -> str | None:
     """None if heapgraph never wrote here. A store of a newer format is refused."""
-    for store in database.read(
-        "MATCH (s:HeapgraphStore) RETURN s.format AS format, s.id AS id ORDER BY format DESC"
-    ):
+    for row in database.read("MATCH (s:HeapgraphStore) RETURN s ORDER BY s.format DESC"):
+        store = row["s"]
         if store["format"] > FORMAT_VERSION:
             raise DatabaseError(
                 f"This database has store format {store['format']}, and this heapgraph reads up to "
                 f"{FORMAT_VERSION}. Nothing was changed.",
                 "Upgrade heapgraph, or use another HEAPGRAPH_HOME or --uri.",
             )
+        if store.get("imported") and database.server:
+            _set_up(database)
         return str(store["id"])
     return None
 
@@ -32,27 +33,64 @@ def store_id(database: Database) -> str | None:
 def prepare_store(database: Database) -> str:
     """Create whatever a load needs and is missing. Return the store's id."""
     identity = store_id(database)
-    create_indexes(database)
-    if identity:
-        return identity
-    created = database.write(
-        f"MERGE (s:HeapgraphStore {{format: $format}}) ON CREATE SET s.id = $id, s:{MARKER} RETURN s.id AS id",
+    if identity is None:
+        _set_up(database)
+    return identity or store_id(database) or ""
+
+
+def is_untouched(database: Database) -> bool:
+    """Whether the managed store holds only what heapgraph wrote, so that it can be built anew from tables.
+
+    Each of our transactions adds one to `writes`; Neo4j counts everybody's.
+    """
+    writes = database.read("MATCH (s:HeapgraphStore) RETURN s.writes AS writes")[0]["writes"]
+    return writes is not None and writes == database.last_transaction()
+
+
+def restart_count_if_empty(database: Database) -> None:
+    """A store that is empty again has nothing of anybody's to lose."""
+    if database.server and not is_untouched(database) and _has_only(database, nodes=1):
+        _start_count(database)
+
+
+def _set_up(database: Database) -> None:
+    for name, (label, key) in _UNIQUE.items():
+        database.change_schema(
+            f"CREATE CONSTRAINT {name} IF NOT EXISTS FOR (n:{label}) REQUIRE n.{key} IS UNIQUE"
+        )
+    for name, (label, *keys) in INDEXES.items():
+        properties = ", ".join(f"n.{key}" for key in keys)
+        database.change_schema(f"CREATE INDEX {name} IF NOT EXISTS FOR (n:{label}) ON ({properties})")
+    store = database.write(
+        f"MERGE (s:HeapgraphStore {{format: $format}}) ON CREATE SET s.id = $id, s:{MARKER} "
+        "RETURN s.imported AS imported, s.writes AS writes",
         {"format": FORMAT_VERSION, "id": uuid.uuid4().hex},
+    )[0]
+    if database.server and store["writes"] is None:
+        _create_tokens(database)
+        if _has_only(database, store["imported"] or 1):
+            _start_count(database)
+    database.read("CALL db.awaitIndexes($seconds)", {"seconds": _INDEX_SECONDS})
+    if store["imported"]:
+        database.write("MATCH (s:HeapgraphStore) REMOVE s.imported")
+
+
+def _create_tokens(database: Database) -> None:
+    """The first use of a label, type or key is a transaction of its own, which would upset the count."""
+    keys = {key for each in (*LABELS.values(), *RELATIONSHIPS.values()) for key in each.properties}
+    database.run(
+        "CALL () { UNWIND $labels AS name CALL db.createLabel(name) } "
+        "CALL () { UNWIND $types AS name CALL db.createRelationshipType(name) } "
+        "CALL () { UNWIND $keys AS name CALL db.createProperty(name) }",
+        {"labels": [*LABELS, MARKER], "types": list(RELATIONSHIPS), "keys": sorted(keys)},
     )
-    return str(created[0]["id"])
 
 
-def create_indexes(database: Database) -> None:
-    present = {row["name"] for row in database.read("SHOW INDEXES YIELD name")}
-    statements = {
-        name: f"CREATE CONSTRAINT {name} IF NOT EXISTS FOR (n:{label}) REQUIRE n.{key} IS UNIQUE"
-        for name, (label, key) in _CONSTRAINTS.items()
-    } | {
-        name: f"CREATE INDEX {name} IF NOT EXISTS FOR (n:{label}) ON ({', '.join(f'n.{key}' for key in keys)})"
-        for name, (label, *keys) in INDEXES.items()
-    }
-    missing = [statement for name, statement in statements.items() if name not in present]
-    for statement in missing:
-        database.write(statement)
-    if missing:
-        database.read("CALL db.awaitIndexes($seconds)", {"seconds": _INDEX_SECONDS})
+def _has_only(database: Database, nodes: int) -> bool:
+    indexes = database.read("SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP'")
+    is_ours = all(index["name"] in _UNIQUE | INDEXES for index in indexes)
+    return is_ours and database.read("MATCH (n) RETURN count(n) AS nodes")[0]["nodes"] == nodes
+
+
+def _start_count(database: Database) -> None:
+    database.write("MATCH (s:HeapgraphStore) SET s.writes = $last", {"last": database.last_transaction()})

@@ -1,7 +1,11 @@
 """Nodes and relationships as columns, ready for any writer."""
 
+import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
+
+from heapgraph.loader.columns import write_private
 
 Columns = Mapping[str, Sequence[Any]]  # by property; None leaves the property out
 
@@ -23,3 +27,13 @@ class Relationships(NamedTuple):
 class Graph(NamedTuple):
     nodes: list[Nodes]
     relationships: list[Relationships]
+
+
+def save_outline(outline: Graph, folder: Path) -> None:
+    """Keep it with the tables, for when the store is built anew."""
+    write_private(folder / "outline.json", json.dumps(outline, default=list).encode())
+
+
+def open_outline(folder: Path) -> Graph:
+    nodes, relationships = json.loads((folder / "outline.json").read_bytes())
+    return Graph([Nodes(*each) for each in nodes], [Relationships(*each) for each in relationships])

@@ -1,85 +1,82 @@
 """Loads and drops dumps. A dump is visible only once it is whole, whatever interrupts the work."""
 
-import getpass
 import shutil
-import socket
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from heapgraph.common.progress import Progress
 from heapgraph.database.connection import Database
 from heapgraph.database.schema import MARKER
-from heapgraph.database.store import prepare_store, store_id
-from heapgraph.errors import DumpError, HeapgraphError, NotFoundError
+from heapgraph.database.store import prepare_store, restart_count_if_empty
+from heapgraph.errors import DumpError, HeapgraphError
+from heapgraph.loader.inventory import Facts, Inventory, dropped, name_in_use
 from heapgraph.loader.names import check_name, default_names
+from heapgraph.loader.request import BOTH_LEVELS, Request
 from heapgraph.loader.shelf import Shelf, file_stamp
+from heapgraph.loader.writers.bulk import BOLT_SECONDS_PER_OBJECT, Rebuild, Stored
 from heapgraph.loader.writers.claims import Claim, Claims
 
 if TYPE_CHECKING:
+    from heapgraph.loader.graph import Graph
     from heapgraph.loader.tables import HeapTables
 
-_REDACTED = "-redacted"
-
-
-@dataclass(frozen=True)
-class Request:
-    path: Path | None  # None for standard input
-    name: str | None = None
-    objects: bool = False
-    redact: bool | None = None  # None takes the dump as it was loaded before, else `redact_by_default`
-    redact_by_default: bool = False
-    allow_truncated: bool = False
-    tags: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def redacts(self) -> bool:
-        return self.redact_by_default if self.redact is None else self.redact
+# Deleting leaves Neo4j's files as large as they were, so a drop gives a rebuild this many times as long.
+_WORTH_OF_FREED_SPACE = 4
 
 
 class Loader:
     def __init__(self, database: Database, progress: Progress) -> None:
         self._database, self._progress = database, progress
         self._shelf = Shelf()
+        self._inventory = Inventory(database, self._shelf)
 
     def load(self, request: Request) -> tuple[str, bool]:
         """Return the dump's name, and whether it is new."""
         if request.name is not None:
             check_name(request.name)
-        stamp = file_stamp(request.path) if request.path else None
-        digest = self._shelf.known_digest(stamp) if stamp else None
-        name = self._loaded(digest, request) if digest else None
-        is_new = False
-        if not name:
+        with _file_errors():
+            stamp = file_stamp(request.path) if request.path else None
+            digest = self._shelf.known_digest(stamp) if stamp else None
+        known = self._loaded(digest, request) if digest else None
+        if known and self._inventory.folder(known["digest"]).exists():
+            name, is_new = known["name"], False
+        else:
             with self._job() as (workspace, claims):
                 name, is_new = self._load_file(request, stamp, workspace, claims)
         if not is_new:
-            self._amend(name, request)
-        self._shelf.remember_last(self._store(), name)
+            if request.name is not None and request.name != name:
+                self._inventory.add_alias(name, request.name)
+            if request.tags:
+                self._inventory.add_tags(name, request.tags)
+            if request.objects:
+                self.add_objects(name)
+        self._shelf.remember_last(self._inventory.store, name)
         return name, is_new
 
     def add_objects(self, name: str) -> None:
-        with self._job() as (_, claims):
-            if "objects" in self._dump(name)["levels"]:
-                return
-            tables = self.tables(name)
-            prepare_store(self._database)
-            with self._writing(claims.wait_for(name), name) as claim:
-                if "objects" not in self._dump(name)["levels"]:
-                    self._write_objects(claim, tables)
-                    claim.write(
-                        f"MATCH (d:Dump:{MARKER} {{name: $dump}}) SET d.levels = ['outline', 'objects'] RETURN 1 AS done"
-                    )
+        if self._inventory.dump(name)["levels"] == BOTH_LEVELS:
+            return
+        tables = self.tables(name)
+        with self._job() as (workspace, claims), _holding(claims.wait_for(name), name) as claim:
+            facts = self._inventory.dump(name)
+            if facts["levels"] != BOTH_LEVELS and not self._import(
+                Stored(facts | {"levels": BOTH_LEVELS}, tables.folder), workspace
+            ):
+                self._write_objects(claim, tables)
+                cypher = (
+                    f"MATCH (d:Dump:{MARKER} {{name: $dump}}) SET d.levels = $levels RETURN count(*) AS dumps"
+                )
+                claim.write(cypher, levels=BOTH_LEVELS)
+            claim.release()
 
     def tables(self, name: str) -> "HeapTables":
         from heapgraph.loader.tables import HeapTables
 
-        dump = self._dump(name)
-        folder = self._shelf.tables(self._store(), dump["digest"])
+        dump = self._inventory.dump(name)
+        folder = self._inventory.folder(dump["digest"])
         if not folder.exists():
             raise DumpError(
                 f"This needs the parsed tables of the dump {name}, which {dump['loaded_by']} has and you do not.",
@@ -88,177 +85,132 @@ class Loader:
         return HeapTables.open(folder)
 
     def drop(self, name: str) -> None:
-        folder = self._shelf.tables(self._store(), self._dump(name)["digest"])
-        with self._job() as (_, claims), self._progress.step(f"Dropping {name}"):
+        with self._job() as (workspace, claims), self._progress.step(f"Dropping {name}"):
             claims.clean_up()
-            if claim := claims.wait_for(name):
-                with claim.kept_alive():
-                    claim.write(
-                        f"MATCH (d:Dump:{MARKER} {{name: $dump}}) DETACH DELETE d RETURN count(*) AS dumps"
-                    )
-                    shutil.rmtree(folder, ignore_errors=True)
-                    claim.settle()
+            with _holding(claims.wait_for(name), name) as claim:
+                facts = self._inventory.dump(name)
+                dump = Stored(facts, self._inventory.folder(facts["digest"]))
+                claim.write(
+                    f"MATCH (d:Dump:{MARKER} {{name: $dump}}) DETACH DELETE d RETURN count(*) AS dumps"
+                )
+                seconds = dump.objects * BOLT_SECONDS_PER_OBJECT * _WORTH_OF_FREED_SPACE
+                Rebuild(self._database, self._progress).replace(
+                    self._inventory.others(name), workspace, seconds
+                )
+                claim.settle()
+            claims.sweep_tables()
+            restart_count_if_empty(self._database)
 
     def last_loaded(self) -> str | None:
-        store = store_id(self._database)
-        return self._shelf.last_loaded(store) if store else None
+        return self._shelf.last_loaded(self._inventory.store) if self._inventory.store else None
 
     def _load_file(
         self, request: Request, stamp: str | None, workspace: Path, claims: Claims
     ) -> tuple[str, bool]:
-        # The server starts while the file is parsed. A failure shows again at the first real query.
-        threading.Thread(target=self._warm_up, daemon=True).start()
+        server = self._start_server()
         from heapgraph.loader import parsing
-        from heapgraph.loader.writers import bolt
 
         (workspace / "tables").mkdir(0o700)
         parsed = parsing.parse(request.path, workspace / "tables", self._progress, request.allow_truncated)
         if stamp:
             self._shelf.remember_digest(stamp, parsed.content_digest)
         key = self._shelf.key if request.redacts else None
-        outline, facts = parsing.outline(parsed, self._progress, key)
-        digest = parsed.content_digest + (_REDACTED if key else "")
-        folder = self._shelf.tables(prepare_store(self._database), digest)
+        outline, facts = parsing.outline(parsed, self._progress, key, request.memory)
+        digest = request.digest(parsed.content_digest)
+        server.join()
+        prepare_store(self._database)
+        folder = self._inventory.folder(digest)
 
         claims.clean_up()
-        while not (name := self._loaded(parsed.content_digest, request, need_tables=False)):
+        while not (known := self._loaded(parsed.content_digest, request)):
             if claim := self._claim(request, digest, claims):
-                break
+                with _holding(claim, claim.dump):
+                    shutil.rmtree(folder, ignore_errors=True)
+                    parsed.tables.folder = parsed.tables.folder.rename(folder)
+                    hash_key = self._shelf.identity if key else "none"
+                    facts |= request.facts() | {"name": claim.dump, "digest": digest, "hash_key": hash_key}
+                    self._write(claim, parsed.tables, outline, facts, workspace)
+                if key and request.redact is None:
+                    self._progress.note(
+                        "The server is on another machine, so string values were left out. --no-redact sends them."
+                    )
+                return claim.dump, True
             claims.pause()
-        else:
-            if self._dump(name)["digest"] == digest and not folder.exists():
-                parsed.tables.folder.rename(folder)
-            return name, False
+        if known["digest"] == digest and not folder.exists():
+            parsed.tables.folder.rename(folder)
+        return known["name"], False
 
-        if key and request.redact is None:
-            self._progress.note(
-                "The server is not on this machine, so string values are left out (--no-redact sends them)."
-            )
-        with self._writing(claim, claim.dump):
+    def _start_server(self) -> threading.Thread:
+        """It starts while the file is parsed. A failure shows again at the first real query."""
+
+        def start() -> None:
+            with suppress(HeapgraphError):
+                self._database.connect()
+                if self._database.server:
+                    prepare_store(self._database)
+
+        thread = threading.Thread(target=start, daemon=True)
+        thread.start()
+        return thread
+
+    def _write(
+        self, claim: Claim, tables: "HeapTables", outline: "Graph", facts: Facts, workspace: Path
+    ) -> None:
+        from heapgraph.loader.writers import bolt
+
+        dump = Stored({name: value for name, value in facts.items() if value is not None}, tables.folder)
+        if not (dump.objects and self._import(dump, workspace)):
             with self._progress.step(f"Writing the outline of {claim.dump}"):
                 bolt.write_graph(claim, outline)
-            if request.objects:
-                self._write_objects(claim, parsed.tables)
-            shutil.rmtree(folder, ignore_errors=True)
-            parsed.tables.folder.rename(folder)
-            facts |= self._provenance(request) | {"name": claim.dump, "digest": digest}
-            claim.write(f"CREATE (d:Dump:{MARKER}) SET d = $facts RETURN 1 AS done", facts=facts)
-        return claim.dump, True
+            if dump.objects:
+                self._write_objects(claim, tables)
+            claim.write(f"CREATE (d:Dump:{MARKER}) SET d = $facts RETURN count(*) AS dumps", facts=dump.facts)
+        claim.release()
 
-    def _warm_up(self) -> None:
-        with suppress(HeapgraphError):
-            store_id(self._database)
+    def _import(self, dump: Stored, workspace: Path) -> bool:
+        rebuild = Rebuild(self._database, self._progress)
+        dumps = [*self._inventory.others(dump.facts["name"]), dump]
+        return rebuild.replace(dumps, workspace, dump.objects * BOLT_SECONDS_PER_OBJECT)
 
     def _write_objects(self, claim: Claim, tables: "HeapTables") -> None:
         from heapgraph.loader.writers.objects import write_objects
 
         write_objects(claim, tables, self._progress)
 
-    def _provenance(self, request: Request) -> dict[str, Any]:
-        path = request.path
-        modified = datetime.fromtimestamp(path.stat().st_mtime, UTC) if path and path.is_file() else None
-        return {
-            "levels": ["outline", "objects"] if request.objects else ["outline"],
-            "redacted": request.redacts,
-            "hash_key": self._shelf.identity if request.redacts else "none",
-            "tags": _tag_list(request.tags),
-            "source": str(path.absolute()).encode(errors="replace").decode() if path else "-",
-            "modified_at": modified.isoformat(timespec="milliseconds") if modified else None,
-            "loaded_at": datetime.now(UTC).isoformat(timespec="milliseconds"),
-            "loaded_by": whoami(),
-        }
-
-    def _loaded(self, content_digest: str, request: Request, need_tables: bool = True) -> str | None:
-        """The dump that has this content and can serve the request."""
-        store = store_id(self._database)
-        suffixes = {None: ["", _REDACTED], True: [_REDACTED], False: [""]}[request.redact]
-        for dump in self._database.read(
-            f"MATCH (d:Dump:{MARKER}) WHERE d.digest IN $digests "
-            "RETURN d.name AS name, d.digest AS digest, d.levels AS levels ORDER BY digest",
-            {"digests": [content_digest + suffix for suffix in suffixes]},
-        ):
-            is_whole = "objects" in dump["levels"] or self._shelf.tables(store or "", dump["digest"]).exists()
-            if is_whole or not need_tables:
-                return str(dump["name"])
-        return None
+    def _loaded(self, content_digest: str, request: Request) -> Facts | None:
+        return next(iter(self._inventory.find("digest", request.acceptable_digests(content_digest))), None)
 
     def _claim(self, request: Request, digest: str, claims: Claims) -> Claim | None:
         """None if another process has just claimed the content or the name."""
-        taken = {
-            row["name"]: row["digest"]
-            for row in self._database.read(
-                "MATCH (n:HeapgraphName) RETURN n.name AS name, n.digest AS digest"
-            )
-        }
+        taken = self._inventory.digests_by_name()
         if digest in taken.values():
             return None
-        if request.name in taken:
-            raise _name_in_use(request.name)
-        names: Iterable[str] = [request.name] if request.name else default_names(request.path)
-        return claims.create(next(name for name in names if name not in taken), digest)
-
-    def _amend(self, name: str, request: Request) -> None:
-        """Give a dump that is loaded already what the request adds to it."""
-        if request.name not in (None, name):
-            alias = self._database.write(
-                f"MERGE (n:HeapgraphName {{name: $alias}}) ON CREATE SET n.alias_of = $name, n:{MARKER} "
-                "RETURN n.alias_of AS dump",
-                {"alias": request.name, "name": name},
-            )
-            if alias[0]["dump"] != name:
-                raise _name_in_use(request.name)
-        if request.tags:
-            tags = dict(tag.split("=", 1) for tag in self._dump(name)["tags"]) | dict(request.tags)
-            self._database.write(
-                f"MATCH (d:Dump:{MARKER} {{name: $name}}) SET d.tags = $tags",
-                {"name": name, "tags": _tag_list(tags)},
-            )
-        if request.objects:
-            self.add_objects(name)
+        if request.name is not None and request.name in taken:
+            raise name_in_use(request.name)
+        name = request.name or next(name for name in default_names(request.path) if name not in taken)
+        return claims.create(name, digest)
 
     @contextmanager
     def _job(self) -> Iterator[tuple[Path, Claims]]:
-        try:
-            with self._shelf.workspace() as workspace:
-                yield workspace, Claims(self._database, self._shelf, self._shelf.writer(workspace))
-        except OSError as error:
-            raise DumpError(
-                f"Cannot write heapgraph's files: {error}. Dumps that were loaded before are whole.",
-                "Free some space, for example with `heapgraph drop`, or set HEAPGRAPH_HOME to another folder.",
-            ) from None
-
-    @contextmanager
-    def _writing(self, claim: Claim | None, name: str) -> Iterator[Claim]:
-        """After a failure the claim stays, and the next job removes what was written under it."""
-        if not claim:
-            raise NotFoundError(f"The dump {name} has just been dropped.", "Load it again.")
-        with claim.kept_alive():
-            yield claim
-            claim.release()
-
-    def _store(self) -> str:
-        return store_id(self._database) or ""
-
-    def _dump(self, name: str) -> dict[str, Any]:
-        for row in self._database.read(f"MATCH (d:Dump:{MARKER} {{name: $name}}) RETURN d", {"name": name}):
-            return dict(row["d"])
-        raise NotFoundError(f"The dump {name} has just been dropped.", "Load it again.")
+        with _file_errors(), self._shelf.workspace() as workspace:
+            yield workspace, Claims(self._database, self._shelf, self._inventory, workspace)
 
 
-def whoami() -> str:
+@contextmanager
+def _holding(claim: Claim | None, name: str) -> Iterator[Claim]:
+    """After a failure the claim stays, and the next job removes what was written under it."""
+    if not claim:
+        raise dropped(name)
+    with claim.kept_alive():
+        yield claim
+
+
+@contextmanager
+def _file_errors() -> Iterator[None]:
     try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        user = "someone"
-    return f"{user}@{socket.gethostname()}"
-
-
-def _tag_list(tags: Mapping[str, str]) -> list[str]:
-    return [f"{key}={value}" for key, value in sorted(tags.items())]
-
-
-def _name_in_use(name: str | None) -> DumpError:
-    return DumpError(
-        f"The name {name} belongs to another dump. Nothing was loaded.",
-        f"Choose another --name, or run `heapgraph drop {name}` first.",
-    )
+        yield
+    except OSError as error:
+        raise DumpError(
+            f"Cannot write heapgraph's files: {error}. Dumps that were loaded before are whole.",
+            "Free some space, for example with `heapgraph drop`, or set HEAPGRAPH_HOME to another folder.",
+        ) from None

@@ -4,6 +4,8 @@ Nodes are numbered as in the tables: the objects, then the roots.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -32,9 +34,7 @@ class ObjectGraph:
     def root_nodes(self) -> Nodes:
         tables, roots = self._tables, self._catalog.roots
         first_edges = tables.edge_offsets[self.objects :]
-        holds = [
-            tables.edge_hold[start:end] for start, end in zip(first_edges, first_edges[1:], strict=False)
-        ]
+        holds = [tables.edge_hold[start:end] for start, end in pairwise(first_edges)]
         return Nodes(
             "Root",
             {
@@ -61,19 +61,25 @@ class ObjectGraph:
         for start in range(0, self.objects, size):
             yield self._object_batch(slice(start, min(start + size, self.objects)), types, words, is_module)
 
-    def relationship_batches(self, size: int) -> Iterator[tuple[str, pa.RecordBatch]]:
-        """Each with its type. The columns are `start` and `end`, then the properties."""
-        for start in range(0, self.rows, size):
-            rows = slice(start, min(start + size, self.rows))
-            yield "OWNS", self._owns(rows)
-            yield "DOMINATES", self._dominates(rows)
-        edges = self._reference_edges()
-        for start in range(0, len(edges), size):
-            yield "REFERENCES", self._references(start + np.flatnonzero(edges[start : start + size]))
+    def relationship_batches(self, size: int) -> dict[str, Iterator[pa.RecordBatch]]:
+        """By type. The columns are `start` and `end`, then the properties."""
+        spans = [slice(start, min(start + size, self.rows)) for start in range(0, self.rows, size)]
+        edges = self._reference_edges
+        return {
+            "OWNS": map(self._owns, spans),
+            "DOMINATES": map(self._dominates, spans),
+            "REFERENCES": (
+                self._references(start + np.flatnonzero(edges[start : start + size]))
+                for start in range(0, len(edges), size)
+            ),
+        }
 
-    def relationship_count(self) -> int:
+    def size(self) -> int:
+        """How many rows all the batches have."""
         owned, dominated = self._structure.owner >= 0, self._structure.dominator >= 0
-        return sum(int(np.count_nonzero(each)) for each in (self._reference_edges(), owned, dominated))
+        return self.objects + sum(
+            int(np.count_nonzero(each)) for each in (self._reference_edges, owned, dominated)
+        )
 
     def _object_batch(
         self, rows: slice, types: pa.Array, words: pa.Array, is_module: Array
@@ -139,6 +145,7 @@ class ObjectGraph:
             }
         )
 
+    @cached_property
     def _reference_edges(self) -> Array:
         tables, catalog = self._tables, self._catalog
         permanent = [code for code, name in enumerate(catalog.names) if name in _PERMANENT_CLASSES]

@@ -7,7 +7,8 @@ from typing import Any
 from heapgraph.common.progress import Progress
 from heapgraph.loader import readers, values
 from heapgraph.loader.analysis import analyse
-from heapgraph.loader.graph import Graph
+from heapgraph.loader.budget import analysis_threads
+from heapgraph.loader.graph import Graph, save_outline
 from heapgraph.loader.outline import build_outline
 from heapgraph.loader.source import open_source
 from heapgraph.loader.tables import HeapTables
@@ -27,10 +28,14 @@ def parse(path: Path | None, folder: Path, progress: Progress, allow_truncated: 
         return Parsed(tables, source.digest(), source.sidecar is not None)
 
 
-def outline(parsed: Parsed, progress: Progress, redaction_key: bytes | None) -> tuple[Graph, dict[str, Any]]:
+def outline(
+    parsed: Parsed, progress: Progress, redaction_key: bytes | None, memory: int | None
+) -> tuple[Graph, dict[str, Any]]:
     tables = parsed.tables
+    threads = analysis_threads(tables, memory)
     with progress.step(f"Analysing {tables.catalog.objects:,} objects"):
         if redaction_key:
             values.redact(tables, redaction_key)
-        graph, facts = build_outline(tables, *analyse(tables))
+        graph, facts = build_outline(tables, *analyse(tables, threads))
+        save_outline(graph, tables.folder)
     return graph, {**facts, "named": parsed.has_sidecar}

@@ -43,6 +43,9 @@ class Shelf:
     def tables(self, store: str, digest: str) -> Path:
         return self._folder("tables", store) / digest
 
+    def all_tables(self, store: str) -> list[Path]:
+        return [path for path in self._folder("tables", store).iterdir() if path.is_dir()]
+
     def known_digest(self, stamp: str) -> str | None:
         with suppress(FileNotFoundError):
             return (self._folder("files") / stamp).read_text()

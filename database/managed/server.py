@@ -124,6 +124,11 @@ class ManagedServer:
                 with suppress(FileNotFoundError):
                     os.utime(self._layout.clients_lock)
 
+    def has_other_clients(self) -> bool:
+        """Whether `replace_store` would give way if it ended now."""
+        with self._file_errors(), self._clients.alone(0) as alone:
+            return not alone
+
     def replace_store(
         self, import_arguments: Sequence[str], unchanged: Callable[[], bool]
     ) -> Endpoint | None:

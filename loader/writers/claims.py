@@ -1,9 +1,11 @@
 """Who may write under a dump's name. A claim outlives a killed writer, so the next one can clean up."""
 
+import shutil
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from heapgraph.common.rows import Rows
@@ -11,17 +13,18 @@ from heapgraph.database.connection import Database
 from heapgraph.database.failures import ConflictError
 from heapgraph.database.schema import MARKER, Level, labels_of
 from heapgraph.errors import DatabaseError, HeapgraphError
+from heapgraph.loader.inventory import Inventory
 from heapgraph.loader.shelf import Shelf
 
 _HEARTBEAT_SECONDS = 20
 _SILENT_SECONDS = 180  # after which a writer on another machine counts as dead
-_DELETE_BATCH = 20_000
+_DELETE_BATCH = 10_000
 # Setting a property locks the node, so the test that follows sees the latest writer.
 _LOCKED = "MATCH (n:HeapgraphName {name: $dump}) SET n.name = n.name WITH n "
 
 
 class Claim:
-    """The right to write one dump. Every write checks it, so a writer that was given up for dead does no harm."""
+    """The right to write one dump. Every write checks it, so a writer given up for dead does no harm."""
 
     def __init__(self, database: Database, dump: str, writer: str) -> None:
         self.database, self.dump, self.writer = database, dump, writer
@@ -40,16 +43,22 @@ class Claim:
         return rows
 
     def delete(self, level: Level) -> None:
+        batches = []
         for label in labels_of(level):
-            indexed = " WHERE n.address IS NOT NULL" if label == "Object" else ""
-            nodes = f"MATCH (n:{label}:{MARKER} {{dump: $dump}}){indexed}"
-            # Relationships first: one object may have millions, too many for one transaction.
-            for found in (f"{nodes} MATCH (n)-[x]->()", f"{nodes} WITH n AS x"):
-                self.database.run(
-                    f"MATCH (:HeapgraphName {{name: $dump, writer: $writer}}) {found} "
-                    f"CALL (x) {{ DETACH DELETE x }} IN TRANSACTIONS OF {_DELETE_BATCH} ROWS",
-                    {"dump": self.dump, "writer": self.writer},
-                )
+            indexed = "WHERE n.address IS NOT NULL" if label == "Object" else ""
+            cypher = f"MATCH (n:{label}:{MARKER} {{dump: $dump}}) {indexed} RETURN collect(id(n)) AS ids"
+            ids = self.database.read(cypher, {"dump": self.dump})[0]["ids"]
+            batches += [ids[at : at + _DELETE_BATCH] for at in range(0, len(ids), _DELETE_BATCH)]
+        # An id may be reused once its node is gone, so a retried batch checks whose node it is.
+        nodes = f"UNWIND $ids AS id MATCH (n) WHERE id(n) = id WITH n WHERE n:{MARKER} AND n.dump = $dump"
+        # Relationships first: one object may have millions, too many for one transaction.
+        most = 5 * _DELETE_BATCH
+        relationships = f"{nodes} MATCH (n)-[r]->() WITH r LIMIT {most} DELETE r RETURN count(*) AS deleted"
+        for batch in batches:
+            while self.write(relationships, ids=batch)[0]["deleted"] == most:
+                pass
+        for batch in batches:
+            self.write(f"{nodes} DETACH DELETE n RETURN count(*) AS deleted", ids=batch)
 
     def settle(self) -> None:
         """Delete whatever the `Dump` node does not vouch for, then give the claim up."""
@@ -62,7 +71,8 @@ class Claim:
             self.release()
         else:
             self.write(
-                "MATCH (n:HeapgraphName) WHERE $dump IN [n.name, n.alias_of] DETACH DELETE n RETURN count(*) AS names"
+                "MATCH (n:HeapgraphName) WHERE $dump IN [n.name, n.alias_of] "
+                "DETACH DELETE n RETURN count(*) AS names"
             )
 
     def release(self) -> None:
@@ -91,14 +101,16 @@ class Claim:
 
 
 class Claims:
-    def __init__(self, database: Database, shelf: Shelf, writer: str) -> None:
-        self._database, self._shelf, self._writer = database, shelf, writer
+    def __init__(self, database: Database, shelf: Shelf, inventory: Inventory, workspace: Path) -> None:
+        self._database, self._shelf, self._inventory = database, shelf, inventory
+        self._writer = shelf.writer(workspace)
 
     def create(self, name: str, digest: str) -> Claim | None:
         """None if the name or the content is taken."""
         try:
             self._database.write(
-                f"CREATE (:HeapgraphName:{MARKER} {{name: $name, digest: $digest, writer: $writer, heartbeat: timestamp()}})",
+                f"CREATE (:HeapgraphName:{MARKER} "
+                "{name: $name, digest: $digest, writer: $writer, heartbeat: timestamp()})",
                 {"name": name, "digest": digest, "writer": self._writer},
             )
         except ConflictError:
@@ -129,6 +141,16 @@ class Claims:
             if not is_alive and (claim := self._take(row["name"], row["writer"])):
                 with claim.kept_alive():
                     claim.settle()
+        self.sweep_tables()
+
+    def sweep_tables(self) -> None:
+        """Delete the tables of dumps that are gone, whoever dropped them."""
+        # Listed first: a load claims its name before it shelves its tables.
+        folders = self._shelf.all_tables(self._inventory.store)
+        wanted = set(self._inventory.digests_by_name().values())
+        for folder in folders:
+            if folder.name not in wanted:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def _take(self, name: str, previous: str | None) -> Claim | None:
         taken = self._database.write(

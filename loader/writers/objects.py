@@ -13,9 +13,7 @@ from heapgraph.loader.writers.claims import Claim
 
 def write_objects(claim: Claim, tables: HeapTables, progress: Progress) -> None:
     graph = ObjectGraph(tables)
-    with progress.step(
-        f"Writing the objects of {claim.dump}", graph.objects + graph.relationship_count()
-    ) as advance:
+    with progress.step(f"Writing the objects of {claim.dump}", graph.size()) as advance:
 
         def write_nodes(batch: pa.RecordBatch) -> list[int]:
             created = bolt.create_nodes(claim, "Object", batch.to_pydict())
@@ -37,6 +35,8 @@ def write_objects(claim: Claim, tables: HeapTables, progress: Progress) -> None:
             )
             return len(starts)
 
+        by_type = graph.relationship_batches(bolt.BATCH)
+        typed_batches = ((type_name, batch) for type_name, batches in by_type.items() for batch in batches)
         # One at a time: two transactions that touch the same objects would deadlock.
-        for count in in_parallel(write_relationships, graph.relationship_batches(bolt.BATCH), threads=1):
+        for count in in_parallel(write_relationships, typed_batches, threads=1):
             advance(count)

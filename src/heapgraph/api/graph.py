@@ -29,7 +29,7 @@ class Graph:
     """The Neo4j at `uri` or NEO4J_URI, or else a local one that is downloaded and started when first needed.
 
     `redact` leaves string values out of what is loaded; by default it does so for a server that is not
-    on this machine. `timeout` limits each query, in seconds.
+    on this machine. `memory` is the loader's budget in bytes. `timeout` limits each query, in seconds.
     """
 
     def __init__(
@@ -41,12 +41,14 @@ class Graph:
         database: str | None = None,
         redact: bool | None = None,
         allow_truncated: bool = False,
+        memory: int | None = None,
         timeout: float | None = DEFAULT_TIMEOUT,
         progress: Progress | None = None,
     ) -> None:
         self.progress = progress or Progress()
         self._address = configured_address(uri, username, password, database)
         self._redact, self._allow_truncated, self._timeout = redact, allow_truncated, timeout or None
+        self._memory = memory
         self._is_checked = False
 
     def __enter__(self) -> Self:
@@ -69,13 +71,15 @@ class Graph:
         objects: bool = True,
     ) -> Dump:
         """Load a file, or standard input for `-`. Content that is loaded already is not loaded again."""
-        from heapgraph.loader.loading import Request
+        from heapgraph.loader.request import Request
 
         file = None if os.fspath(path) == "-" else Path(path)
         if file and not os.path.exists(file):  # noqa: PTH110 (Path.exists raises for a name that is too long)
             raise NotFoundError(f"There is no file {file}.", "Check the path.")
         is_remote = self._address is not None and not self._address.is_loopback
-        request = Request(file, name, objects, self._redact, is_remote, self._allow_truncated, tags or {})
+        request = Request(
+            file, name, objects, self._redact, is_remote, self._allow_truncated, tags or {}, self._memory
+        )
         loaded_name, is_new = self._loader.load(request)
         return Dump(self, self._facts(loaded_name), is_new, file)
 
@@ -179,7 +183,7 @@ class Graph:
         raise NotFoundError(f"There is no file or loaded dump named {name}.", self._loaded_hint())
 
     def _last_loaded(self) -> Row:
-        from heapgraph.loader.loading import whoami
+        from heapgraph.loader.request import whoami
 
         last = self._loader.last_loaded()
         dumps = [row["dump"] for row in self.query("dumps")]

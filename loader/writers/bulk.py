@@ -1,0 +1,96 @@
+"""Builds the managed store anew with Neo4j's bulk importer, where that is cheaper than Bolt and loses nothing."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from heapgraph.common.progress import Progress
+from heapgraph.database.connection import Database
+from heapgraph.database.schema import MARKER
+from heapgraph.database.store import is_untouched, store_id
+
+# Measured on two cores; only their ratios matter.
+_RESTART_SECONDS = 12
+_IMPORT_SECONDS_PER_OBJECT = 17e-6
+_IMPORT_SECONDS_PER_OUTLINE = 0.3
+BOLT_SECONDS_PER_OBJECT = 75e-6
+
+
+@dataclass(frozen=True)
+class Stored:
+    facts: dict[str, Any]  # the properties of its `Dump` node
+    folder: Path  # its tables
+
+    @property
+    def objects(self) -> int:
+        return int(self.facts["objects"]) if "objects" in self.facts["levels"] else 0
+
+
+class Rebuild:
+    """Take it before reading which dumps there are: it gives way if the store changes after that."""
+
+    def __init__(self, database: Database, progress: Progress) -> None:
+        self._database, self._progress = database, progress
+        self._bookkeeping = self._read_bookkeeping() if database.server else []
+
+    def replace(self, dumps: list[Stored], workspace: Path, seconds_over_bolt: float) -> bool:
+        """Make `dumps` the whole store. If that is slower or unsafe, change nothing and return False."""
+        server = self._database.server
+        seconds = _RESTART_SECONDS + sum(
+            _IMPORT_SECONDS_PER_OUTLINE + dump.objects * _IMPORT_SECONDS_PER_OBJECT for dump in dumps
+        )
+        # The importer splits its arguments at commas.
+        if not server or seconds >= seconds_over_bolt or "," in str(workspace) or server.has_other_clients():
+            return False
+        if not all(dump.folder.exists() for dump in dumps) or not self._is_unchanged():
+            self._progress.note(
+                "The store holds changes that heapgraph did not make. Keeping them takes longer."
+            )
+            return False
+        folder = workspace / "import"
+        folder.mkdir(0o700)
+        try:
+            replaced = server.replace_store(self._write_files(dumps, folder), self._is_unchanged)
+        finally:
+            shutil.rmtree(folder)
+            self._database.disconnect()
+        with self._progress.step("Building indexes"):
+            store_id(self._database)
+        return replaced is not None
+
+    def _write_files(self, dumps: list[Stored], folder: Path) -> list[str]:
+        from heapgraph.loader.graph import open_outline
+        from heapgraph.loader.object_graph import ObjectGraph
+        from heapgraph.loader.tables import HeapTables
+        from heapgraph.loader.writers.parquet import ImportFiles
+
+        files = ImportFiles(folder)
+        graphs = {
+            dump.facts["name"]: ObjectGraph(HeapTables.open(dump.folder)) for dump in dumps if dump.objects
+        }
+        with self._progress.step(
+            "Preparing the import", sum(graph.size() for graph in graphs.values())
+        ) as advance:
+            for dump in dumps:
+                name = dump.facts["name"]
+                files.add_node("Dump", dump.facts)
+                files.add_outline(name, open_outline(dump.folder))
+                if name in graphs:
+                    files.add_objects(name, graphs[name], advance)
+        store, *names = self._bookkeeping
+        for name in names:
+            files.add_node("HeapgraphName", name)
+        files.add_node(
+            "HeapgraphStore", {"format": store["format"], "id": store["id"], "imported": files.nodes + 1}
+        )
+        return files.arguments
+
+    def _is_unchanged(self) -> bool:
+        return self._read_bookkeeping() == self._bookkeeping and is_untouched(self._database)
+
+    def _read_bookkeeping(self) -> list[dict[str, Any]]:
+        cypher = (
+            f"MATCH (n:(HeapgraphStore|HeapgraphName)&{MARKER}) RETURN n ORDER BY n:HeapgraphName, n.name"
+        )
+        return [row["n"] for row in self._database.read(cypher)]
