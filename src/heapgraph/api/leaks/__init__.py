@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 __all__ = ["LeakReport", "find_leaks"]
 
-_MOST_SUSPECTS = 10
+_MOST_SUSPECTS = 30
+_MOST_ACCUMULATIONS = 8
 _MOST_NOTED = 3
 _TRENDS: tuple[Trend, ...] = ("steady", "slowing", "started", "grew", "arriving", "large")
 _LEAST_TURNOVER = 200
@@ -30,7 +31,7 @@ def find_leaks(graph: "Graph", given: list["Dump"]) -> LeakReport:
     entries = (
         [row for row in growing if row["trend"] != "stopped"]
         if len(dumps) > 1
-        else accumulations[:_MOST_SUSPECTS]
+        else accumulations[:_MOST_ACCUMULATIONS]
     )
 
     rated = [(_trend(dumps, candidate), candidate) for candidate in find_candidates(dumps, entries)]
