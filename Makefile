@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+
+.PHONY: demo test test-extended lint docs benchmark install clean
+
+demo: $(INSTALLED)
+	$(BIN)/heapgraph leaks examples/1.json.gz examples/2.json.gz examples/3.json.gz
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+# The tests that need other Rubies, JRuby or large data. `.ci/run` installs those.
+test-extended: $(INSTALLED)
+	$(BIN)/pytest -m extended
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/python scripts/generate_docs.py
+
+benchmark: $(INSTALLED)
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Compiled kernels lie in __pycache__.
+clean:
+	find capture cli database loader queries src tests -name __pycache__ -prune -exec rm -r {} +
