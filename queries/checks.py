@@ -1,8 +1,8 @@
 """Refuses the arguments for which a query would give a wrong answer, or an empty one that looks like an answer."""
 
 from collections.abc import Mapping
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from heapgraph.errors import DumpError, NotFoundError, UsageError
 from heapgraph.queries.catalog import Query
@@ -10,32 +10,56 @@ from heapgraph.queries.catalog import Query
 if TYPE_CHECKING:
     from heapgraph.database.connection import Database
 
-_OBJECT = "MATCH (found:Object {address: $value}) WHERE found.dump IN $dumps RETURN 1 LIMIT 1"
-_CLASS = "MATCH (found:Class:_Heapgraph {name: $value}) WHERE found.dump IN $dumps RETURN 1 LIMIT 1"
+
+class _Lookup(NamedTuple):
+    cypher: str
+    message: str
+    hint: str
+
+
+_LOOKUPS = {
+    "address": _Lookup(
+        "UNWIND $dumps AS dump MATCH (:Object {dump: dump, address: $value})",
+        "The dump {dumps} has no object at {value}.",
+        "An address belongs to one dump: name that dump after it.",
+    ),
+    "class": _Lookup(
+        "MATCH (class:Class:_Heapgraph {name: $value}) WHERE class.dump IN $dumps",
+        "The dump {dumps} has no instance of a class named {value}.",
+        "`heapgraph query find-class -p class=PART` finds the full name.",
+    ),
+    "site": _Lookup(
+        "MATCH (site:Location) WHERE site.dump IN $dumps AND '/' + site.label ENDS WITH '/' + $value",
+        "The dump {dumps} has no object from {value}.",
+        "Write it as file:line. `heapgraph top --by site` lists sites.",
+    ),
+    "tag": _Lookup(
+        "MATCH (dump:Dump:_Heapgraph) WHERE any(tag IN dump.tags WHERE tag STARTS WITH $value + '=')",
+        "No dump has the tag {value}.",
+        "Set tags with `heapgraph load --tag key=value`; `heapgraph dumps` lists them.",
+    ),
+}
+_OBJECT_LEVEL = ("address", "site")
 _DUMPS = "UNWIND $dumps AS name MATCH (dump:Dump:_Heapgraph {name: name}) RETURN dump"
 
 
 def check(database: "Database", query: Query, values: Mapping[str, Any]) -> None:
-    given = [(parameter.type, values[parameter.name]) for parameter in query.parameters]
-    dumps = [value for kind, value in given if kind == "dump" and value]
-    if not dumps or "objects" not in query.needs:
-        return
+    dumps = _values_of("dump", query, values)
     if "identity" in query.needs:
         _check_identity([row["dump"] for row in database.read(_DUMPS, {"dumps": dumps})])
-    for kind, value in given:
-        if value is None:
+    for kind, lookup in _LOOKUPS.items():
+        if (kind != "tag" and not dumps) or (kind in _OBJECT_LEVEL and "objects" not in query.needs):
             continue
-        arguments = {"dumps": dumps, "value": value}
-        if kind == "address" and not database.read(_OBJECT, arguments):
-            raise NotFoundError(
-                f"The dump {' or '.join(dumps)} has no object at {value}.",
-                "An address belongs to one dump: name that dump after it.",
-            )
-        if kind == "class" and not database.read(_CLASS, arguments):
-            raise NotFoundError(
-                f"The dump {' or '.join(dumps)} has no instance of a class named {value}.",
-                "`heapgraph query find-class -p class=PART` finds the full name.",
-            )
+        for value in _values_of(kind, query, values):
+            if not database.read(f"{lookup.cypher} RETURN 1 LIMIT 1", {"dumps": dumps, "value": value}):
+                raise NotFoundError(lookup.message.format(dumps=" or ".join(dumps), value=value), lookup.hint)
+
+
+def _values_of(kind: str, query: Query, values: Mapping[str, Any]) -> list[str]:
+    """A list of addresses is not looked up: it may be long, and some of it may be gone."""
+    given = [(each.type, values[each.name]) for each in query.parameters if values[each.name] is not None]
+    lists = [value for type_name, value in given if (kind, type_name) == ("dump", "dumps")]
+    return [value for type_name, value in given if type_name == kind] + [*chain(*lists)]
 
 
 def _check_identity(dumps: list[Mapping[str, Any]]) -> None:

@@ -8,22 +8,25 @@
 // caveat: Exact with allocation tracing and no compaction; object-turnover says why it is an estimate otherwise.
 //   Without tracing, an object that takes over the slot of its like is missed, and a changed string counts as new.
 MATCH (before:Dump:_Heapgraph {name: $before}), (after:Dump:_Heapgraph {name: $after})
+WHERE 'objects' IN before.levels
 WITH before, after, before.max_generation AS newest, before.hash_key = after.hash_key AS comparable
-CALL (newest, comparable) {
-  MATCH (object:Object {dump: $after})
-  WHERE object.address IS NOT NULL AND NOT EXISTS {
-    MATCH (twin:Object {dump: $before, address: object.address})
-    WHERE twin.type = object.type AND coalesce(twin.generation, -1) = coalesce(object.generation, -1)
-      AND (newest IS NOT NULL
-           OR twin.class = object.class AND (NOT comparable OR coalesce(twin.value_hash, 0) = coalesce(object.value_hash, 0)))
+// An old object at a new address has moved. A dump from a forked child is one generation ahead.
+WITH *, newest IS NOT NULL AND (coalesce(before.compact_count <> after.compact_count, false) OR EXISTS {
+  MATCH (old:Object {dump: $after})
+  WHERE old.address IS NOT NULL AND coalesce(old.generation, -2) < newest - 1 AND NOT EXISTS {
+    MATCH (same:Object {dump: $before, address: old.address})
+    WHERE same.type = old.type AND coalesce(same.generation, -1) = coalesce(old.generation, -1)
   }
-  // An old object at a new address has moved. A dump from a forked child is one generation ahead.
-  RETURN collect(object) AS unmatched, count(CASE WHEN coalesce(object.generation, -1) < newest - 1 THEN 1 END) AS strays
-}
-WITH *, strays > 0 OR coalesce(before.compact_count <> after.compact_count, false) AS moved
-UNWIND unmatched AS object
-WITH object, newest IS NULL OR moved OR before.partial OR after.partial AS estimate
-WHERE (NOT moved OR newest IS NULL OR object.generation >= newest) AND ($class IS NULL OR object.class = $class)
+}) AS moved
+WITH newest, comparable, moved, newest IS NULL OR moved OR before.partial OR after.partial AS estimate
+MATCH (object:Object {dump: $after})
+WHERE object.address IS NOT NULL AND ($class IS NULL OR object.class = $class)
+  AND (newest IS NULL OR object.generation >= CASE WHEN moved THEN newest ELSE newest - 1 END)
+  AND NOT EXISTS {
+    MATCH (twin:Object {dump: $before, address: object.address})
+    WHERE twin.type = object.type AND coalesce(twin.generation, -1) = coalesce(object.generation, -1) AND (newest IS NOT NULL
+      OR twin.class = object.class AND (NOT comparable OR coalesce(twin.value_hash, 0) = coalesce(object.value_hash, 0)))
+  }
 WITH object, estimate ORDER BY object.retained_bytes DESC, object.address LIMIT $limit
 OPTIONAL MATCH (location:Location {dump: $after, id: object.location})
 RETURN object.address AS address, object.class AS class, object.type AS type, object.bytes AS bytes,
