@@ -1,0 +1,46 @@
+from typing import Annotated
+
+import typer
+
+from heapgraph import Graph
+from heapgraph.api import flamegraphs
+from heapgraph.api.flamegraphs import FlamegraphOf, FlamegraphUnit
+from heapgraph.cli.options import DumpArgument, command
+from heapgraph.cli.output import Output
+from heapgraph.cli.render.flamegraph.stacks import as_folded, as_speedscope
+from heapgraph.cli.render.flamegraph.svg import as_svg
+from heapgraph.cli.render.flamegraph.words import caveats
+
+app = typer.Typer()
+
+
+@command(app, formats=("folded", "svg", "speedscope", "json"), rich_help_panel="Look into a dump")
+def flamegraph(
+    graph: Graph,
+    output: Output,
+    dump: DumpArgument = None,
+    of: Annotated[
+        FlamegraphOf | None, typer.Option(help="What to draw. By default retained, or growth with --since.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="DUMP", help="The earlier dump, for growth.")] = None,
+    unit: Annotated[FlamegraphUnit, typer.Option(help="What a frame's width stands for.")] = "bytes",
+) -> None:
+    """Draw what retains the memory, where it was allocated, or where it grew.
+
+    Example: heapgraph flamegraph 3.json --since 1.json -o growth.svg
+    """
+    kind = flamegraphs.kind_of(of, since is not None)
+    later = graph.dump(dump)
+    result = flamegraphs.flamegraph(
+        later, kind, since=None if since is None else graph.dump(since), unit=unit
+    )
+    output.emit(
+        result,
+        folded=lambda: as_folded(result),
+        svg=lambda: as_svg(result),
+        speedscope=lambda: as_speedscope(result),
+    )
+    for caveat in caveats(result):
+        graph.progress.note(caveat)
+    if output.is_terminal and output.format == "folded":
+        graph.progress.note("These are folded stacks. For a picture, add -o flamegraph.svg.")

@@ -1,0 +1,38 @@
+from typing import Annotated
+
+import typer
+
+from heapgraph import Graph, UsageError
+from heapgraph.api.report import report as make_report
+from heapgraph.cli.options import command
+from heapgraph.cli.output import Output
+from heapgraph.cli.render.report.html import as_html
+from heapgraph.cli.render.report.markdown import as_markdown
+from heapgraph.cli.render.report.words import headline, privacy
+
+app = typer.Typer()
+
+
+@command(app, formats=("html", "markdown", "json"), rich_help_panel="Find a leak")
+def report(
+    graph: Graph,
+    output: Output,
+    dumps: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="DUMP...", help="Files or loaded dumps of one process, oldest first."),
+    ] = None,
+) -> None:
+    """Write the verdict and its evidence as one page that opens offline, or as Markdown for an issue.
+
+    Example: heapgraph report 1.json 2.json 3.json -o report.html
+    """
+    if output.is_terminal and output.format == "html":
+        raise UsageError(
+            "The report is a web page.", "Pass -o report.html, or --format markdown to read it here."
+        )
+    result = make_report(*[graph.dump(dump) for dump in dumps or []] or [graph.dump()])
+    for warning in result.leaks.warnings:
+        graph.progress.warn(warning)
+    output.emit(result, html=lambda: as_html(result), markdown=lambda: as_markdown(result))
+    if output.path:
+        graph.progress.note(f"Wrote {output.path}: {headline(result)}. {privacy(result)}")

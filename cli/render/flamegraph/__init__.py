@@ -1,0 +1,1 @@
+"""Flamegraphs as text for other tools (`stacks`) and as a picture (`svg`)."""

@@ -1,0 +1,36 @@
+"""What a flamegraph says about itself."""
+
+from heapgraph.api.flamegraphs import Flamegraph, FlamegraphUnit
+from heapgraph.api.flamegraphs.frames import GrowthFrame
+from heapgraph.cli.render.words import plural, size
+
+
+def amount(weight: int, unit: FlamegraphUnit) -> str:
+    return size(weight) if unit == "bytes" else plural(weight, "object")
+
+
+def title(graph: Flamegraph) -> str:
+    what = {
+        "retained": f"Retained in {graph.dump}",
+        "allocated": f"Allocated and still in {graph.dump}",
+        "growth": f"Growth from {graph.since} to {graph.dump}",
+    }
+    return f"{what[graph.of]}: {amount(graph.total, graph.unit)}"
+
+
+def caveats(graph: Flamegraph) -> list[str]:
+    """What the frames leave out."""
+    said = []
+    if graph.of == "growth" and not graph.frames:
+        said.append("No path grew.")
+    if graph.shrinkage:
+        net = graph.total - graph.shrinkage
+        said.append(
+            f"Only growth is shown. Other paths shrank by {amount(graph.shrinkage, graph.unit)}, "
+            f"so the net change is {'−' if net < 0 else '+'}{amount(abs(net), graph.unit)}."
+        )
+    if estimates := sum(isinstance(frame, GrowthFrame) and frame.estimated for frame in graph.frames):
+        said.append(f"Estimated: {plural(estimates, 'path')} under the threshold in {graph.since}.")
+    if graph.untraced:
+        said.append(f"Not shown: {amount(graph.untraced, graph.unit)} with no allocation site.")
+    return said

@@ -1,0 +1,53 @@
+"""The report as Markdown, short enough to paste into an issue."""
+
+import re
+
+from markupsafe import Markup
+
+from heapgraph.api.report import HeapReport
+from heapgraph.cli.render.leaks import holder_groups, holder_words
+from heapgraph.cli.render.report import words
+from heapgraph.cli.render.report.templates import template
+from heapgraph.cli.render.words import safe
+from heapgraph.common.notation import ARROW
+
+_PUNCTUATION = re.compile(r"[\\`*_\[\]<>&|~#$!@]")
+
+
+def as_markdown(report: HeapReport) -> str:
+    return template("report/report.md.j2", _prose, autoescape=False).render(
+        report=report,
+        leaks=report.leaks,
+        words=words,
+        holder_groups=holder_groups,
+        holder_words=holder_words,
+        arrow=ARROW,
+        code=_code,
+        cell=_cell,
+        block=_block,
+    )
+
+
+def _prose(text: str) -> str:
+    return _PUNCTUATION.sub(r"\\\g<0>", safe(text))
+
+
+def _code(text: str) -> Markup:
+    """All text from a dump goes in code spans: there a site makes no link or mention of it either."""
+    fence = _fence(text, 1)
+    padding = " " * (len(fence) > 1 or not text)
+    return Markup(f"{fence}{padding}{safe(text)}{padding}{fence}")
+
+
+def _cell(text: str) -> Markup:
+    """A table is cut into cells before its code spans are read."""
+    return Markup(str(_code(text)).replace("|", "\\|"))
+
+
+def _block(text: str, language: str) -> Markup:
+    fence = _fence(text, 3)
+    return Markup("\n".join([fence + language, *map(safe, text.split("\n")), fence]))
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

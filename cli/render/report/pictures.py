@@ -1,0 +1,86 @@
+"""The shapes of the report's small pictures; the templates draw them."""
+
+import math
+import re
+from collections import Counter
+from itertools import takewhile
+from typing import NamedTuple
+
+from heapgraph.api.leaks.report import Holder, Suspect
+from heapgraph.api.report import HeapReport
+from heapgraph.cli.render.leaks import holder_groups, holder_words
+from heapgraph.common.notation import ARROW
+
+_MOST_BRANCHES = 3
+_MOST_BARS = 90
+# An arrow inside a hash key or a folded repeat, such as "(A → B) ×3", does not end a step.
+_STEP = re.compile(rf'(?:"(?:[^"\\]|\\.)*"|\([^()]*\) ×\d+|(?!{ARROW}).)+', re.DOTALL)
+
+
+class Branch(NamedTuple):
+    steps: list[str]  # the last one is the holder
+    remark: str
+    holders: list[Holder]
+
+
+class Retention(NamedTuple):
+    trunk: list[str]  # the steps that all branches start with
+    branches: list[Branch]
+    more: int  # holders that are not drawn
+
+
+class Bar(NamedTuple):
+    first: int
+    last: int
+    objects: int
+    height: float  # 0 to 1
+    is_new: bool  # made after the first dump
+
+
+class GenerationPlot(NamedTuple):
+    bars: list[Bar]
+    lines: list[tuple[int, float]]  # powers of ten, and their heights
+
+
+def retention(suspect: Suspect) -> Retention:
+    branches = [_branch(group) for group in holder_groups(suspect)[:_MOST_BRANCHES]]
+    levels = zip(*(branch.steps[:-1] for branch in branches), strict=False)
+    trunk = [level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)]
+    return Retention(
+        trunk,
+        [branch._replace(steps=branch.steps[len(trunk) :]) for branch in branches],
+        suspect.holder_count - sum(len(branch.holders) for branch in branches),
+    )
+
+
+def generation_plot(report: HeapReport) -> GenerationPlot:
+    """On a logarithmic scale, because boot makes far more objects than one step of a leak."""
+    start, end = report.generations[0]["generation"], report.generations[-1]["generation"]
+    width = (end - start) // _MOST_BARS + 1
+    objects = Counter[int]()
+    for row in report.generations:
+        objects[row["generation"] - (row["generation"] - start) % width] += row["objects"]
+    decades = len(str(max(objects.values())))
+    first_dump = report.dumps[0]["max_generation"] if report.growth else None
+
+    def height(count: int) -> float:
+        return (math.log10(count) + 0.3) / (decades + 0.3) if count else 0
+
+    bars = [
+        Bar(at, min(at + width - 1, end), objects[at], height(objects[at]), at > (first_dump or end))
+        for at in range(start, end + 1, width)
+    ]
+    return GenerationPlot(bars, [(10**power, height(10**power)) for power in range(decades + 1)])
+
+
+def _branch(holders: list[Holder]) -> Branch:
+    path, words = holders[0].path, holder_words(holders)
+    return Branch(_steps(path) or ["(VM)"], words.removeprefix(path).lstrip(", "), holders)
+
+
+def _steps(path: str) -> list[str]:
+    steps, at = [], 0
+    while step := _STEP.match(path, at):
+        steps.append(step[0])
+        at = step.end() + len(ARROW)
+    return steps

@@ -1,0 +1,51 @@
+"""Sentences that both forms of the report use. None quotes the dump."""
+
+from dataclasses import replace
+
+from heapgraph.api.leaks.report import Suspect
+from heapgraph.api.report import HeapReport
+from heapgraph.cli.render.leaks import growth_words
+from heapgraph.cli.render.words import plural, size
+from heapgraph.common.rows import Row
+
+_TRENDS = {
+    "steady": "keeps growing",
+    "slowing": "grows more slowly",
+    "started": "began to grow",
+    "grew": "grew",
+    "arriving": "still arriving",
+    "large": "large",
+}
+
+
+def headline(report: HeapReport) -> str:
+    leaks = report.leaks
+    if leaks.verdict == "unknown":
+        return "These dumps cannot tell whether it leaks" if report.growth else "One dump cannot show a leak"
+    return "This process leaks" if leaks.verdict == "leak" else "No leak in the Ruby heap"
+
+
+def trend(suspect: Suspect) -> str:
+    return _TRENDS[suspect.trend]
+
+
+def growth(suspect: Suspect) -> str:
+    is_in_place = suspect.grows_by == "size" and len(suspect.counts) > 1
+    noun = "It" if is_in_place else "object" if suspect.counts == [1] else "objects"
+    return growth_words(replace(suspect, class_name=noun))
+
+
+def fix(suspect: Suspect, freed: Row) -> str:
+    count = len(suspect.holders)
+    holders = {1: "the holder", 2: "both holders"}.get(count, f"all {count:,} holders")
+    objects = plural(freed["freed_objects"], "object")
+    return f"Emptying {holders} would free {size(freed['freed_bytes'])} ({objects})."
+
+
+def privacy(report: HeapReport) -> str:
+    if report.holds_values:
+        return (
+            "This report may hold string values from the process, as samples and as hash keys in paths. "
+            "Make it with --redact before you share it widely."
+        )
+    return "This report holds no string values. It does name classes, methods and source files."

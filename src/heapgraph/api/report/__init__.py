@@ -1,0 +1,68 @@
+"""Gathers all that the report shows."""
+
+from dataclasses import dataclass
+
+from heapgraph.api.dump import Dump
+from heapgraph.api.flamegraphs import Flamegraph, flamegraph
+from heapgraph.api.leaks.report import LeakReport, Suspect
+from heapgraph.api.report import tables
+from heapgraph.api.report.values import without_values
+from heapgraph.api.whatif import freed_by_fix
+from heapgraph.common.rows import Row
+from heapgraph.errors import UsageError
+
+_DUMP_FACTS = (
+    "name",
+    "runtime",
+    "ruby_version",
+    "time",
+    "reachable_objects",
+    "reachable_bytes",
+    "max_generation",
+)
+
+
+@dataclass(frozen=True)
+class HeapReport:
+    leaks: LeakReport
+    fixes: list[Row | None]  # for each suspect: `freed_objects` and `freed_bytes`, where they can be known
+    dumps: list[Row]  # oldest first; all that follows is about the last
+    holds_values: bool  # whether samples and hash keys may quote strings
+    retained: Flamegraph
+    growth: Flamegraph | None  # since the first dump
+    classes: list[Row]  # the largest and those that grew most, as are sites and gems
+    sites: list[Row]
+    gems: list[Row]
+    generations: list[Row]
+
+
+def report(*dumps: Dump) -> HeapReport:
+    """The verdict on dumps of one process, with its evidence.
+
+    If their graph was opened with `redact`, no string value is in it, however the dumps were loaded.
+    """
+    if not dumps:
+        raise UsageError("A report needs a dump.", "Give one, or three for a verdict.")
+    graph = dumps[0].graph
+    leaks = graph.leaks(*dumps)
+    ordered = sorted(dumps, key=lambda dump: leaks.dumps.index(dump.name))
+    first, last = ordered[0] if len(ordered) > 1 else None, ordered[-1]
+    is_traced = bool(last.facts["traced_objects"])
+    traced_first = first if first and first.facts["traced_objects"] else None
+    return HeapReport(
+        leaks=without_values(leaks) if graph._redact and not last.facts["redacted"] else leaks,
+        fixes=[_fix(last, suspect) for suspect in leaks.suspects],
+        dumps=[{fact: dump.facts.get(fact) for fact in _DUMP_FACTS} for dump in ordered],
+        holds_values=not (graph._redact or last.facts["redacted"]),
+        retained=flamegraph(last),
+        growth=flamegraph(last, since=first) if first else None,
+        classes=tables.classes(first, last),
+        sites=tables.sites(traced_first, last) if is_traced else [],
+        gems=tables.gems(traced_first, last) if is_traced else [],
+        generations=tables.generations(last) if is_traced else [],
+    )
+
+
+def _fix(dump: Dump, suspect: Suspect) -> Row | None:
+    freed = freed_by_fix(dump, suspect)
+    return {"freed_objects": freed.freed_objects, "freed_bytes": freed.freed_bytes} if freed else None

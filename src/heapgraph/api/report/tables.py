@@ -1,0 +1,54 @@
+"""The report's tables. Given a `first` dump, rows have `growth_objects` and `growth_bytes` since then."""
+
+from collections.abc import Callable, Hashable
+from operator import itemgetter
+
+from heapgraph.api.dump import Dump
+from heapgraph.common.rows import Row
+
+_EVERY_ROW = 10_000_000
+_LARGEST = 150
+_MOST_GROWN = 50
+
+
+def classes(first: Dump | None, last: Dump) -> list[Row]:
+    return _compared("top-classes", "class", first, last)
+
+
+def gems(first: Dump | None, last: Dump) -> list[Row]:
+    return _compared("top-gems", "gem", first, last)
+
+
+def sites(first: Dump | None, last: Dump) -> list[Row]:
+    """Growth is an `estimate` for a site that one dump folds, and None for a sum of small sites."""
+    rows = last.query("allocated-stacks")
+    if first:
+        identity: Callable[[Row], Hashable] = itemgetter("site", "method", "class")
+        changed = {
+            identity(row): row for row in last.graph.query("site-growth", first, last, limit=_EVERY_ROW)
+        }
+        for row in rows:
+            unchanged = None if row["site"].endswith(" (small sites)") else 0
+            change = changed.get(identity(row), {})
+            row.update({name: change.get(name, unchanged) for name in ("growth_objects", "growth_bytes")})
+            row["estimate"] = bool(change.get("estimate"))
+    return _notable(rows)
+
+
+def generations(dump: Dump) -> list[Row]:
+    return sorted(dump.query("top-generations", limit=_EVERY_ROW), key=itemgetter("generation"))
+
+
+def _compared(query: str, key: str, first: Dump | None, last: Dump) -> list[Row]:
+    rows = last.query(query, limit=_EVERY_ROW)
+    if first:
+        earlier = {row[key]: row for row in first.query(query, limit=_EVERY_ROW)}
+        for row in rows:
+            for name in ("objects", "bytes"):
+                row[f"growth_{name}"] = row[name] - earlier.get(row[key], {}).get(name, 0)
+    return _notable(rows)
+
+
+def _notable(largest_first: list[Row]) -> list[Row]:
+    grown = [row for row in largest_first[_LARGEST:] if (row.get("growth_bytes") or 0) > 0]
+    return largest_first[:_LARGEST] + sorted(grown, key=lambda row: -row["growth_bytes"])[:_MOST_GROWN]
