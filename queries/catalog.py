@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from heapgraph.errors import NotFoundError, QueryError
-from heapgraph.queries.parameters import Parameter
+from heapgraph.queries.parameters import Parameter, used_in
 
 # What a query can need of a dump. `identity` is for following objects from one dump to the next.
 # The last three all mean that the dump must have GC roots.
@@ -55,6 +55,13 @@ def find(name: str) -> Query:
     return _read(*files[name])
 
 
+def ad_hoc(cypher: str) -> Query:
+    """Cypher without a header. Parameters other than `$dump`, `$address` and `$limit` are text."""
+    known = {"address": "address", "limit": "int = 20"}
+    parameters = [Parameter.parse(f"{name} {known.get(name, 'str')}") for name in sorted(used_in(cypher))]
+    return Query("given", "yours", "", tuple(parameters), frozenset(needs_of(cypher)), (), (), "", cypher)
+
+
 def needs_of(cypher: str) -> set[str]:
     """What the text itself shows that it needs."""
     return {"objects"} if _OBJECT_LEVEL.search(cypher) else set()
@@ -82,7 +89,7 @@ def _read(path: Path, topic: str) -> Query:
             raise ValueError("it needs a `// question:` line, and Cypher below the header")
     except ValueError as error:
         raise QueryError(
-            f"{path}: {error}.", "`heapgraph queries top-classes` prints a file to copy."
+            f"{path}: {error}.", "`heapgraph queries top-classes --source` prints a file to copy."
         ) from None
     if needs & {"reachability", "dominators"}:
         needs.add("roots")

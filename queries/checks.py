@@ -1,4 +1,4 @@
-"""Refuses the arguments for which a query would give a wrong answer, or an empty one that looks like an answer."""
+"""Refuses arguments that would get a wrong answer, or an empty one that looks like an answer."""
 
 from collections.abc import Mapping
 from itertools import chain, pairwise
@@ -46,7 +46,7 @@ _DUMPS = "UNWIND $dumps AS name MATCH (dump:Dump:_Heapgraph {name: name}) RETURN
 def check(database: "Database", query: Query, values: Mapping[str, Any]) -> None:
     dumps = _values_of("dump", query, values)
     if "identity" in query.needs:
-        _check_identity([row["dump"] for row in database.read(_DUMPS, {"dumps": dumps})])
+        check_identity([row["dump"] for row in database.read(_DUMPS, {"dumps": dumps})])
     for kind, lookup in _LOOKUPS.items():
         if (kind != "tag" and not dumps) or (kind in _OBJECT_LEVEL and "objects" not in query.needs):
             continue
@@ -62,7 +62,8 @@ def _values_of(kind: str, query: Query, values: Mapping[str, Any]) -> list[str]:
     return [value for type_name, value in given if type_name == kind] + [*chain(*lists)]
 
 
-def _check_identity(dumps: list[Mapping[str, Any]]) -> None:
+def check_identity(dumps: list[Mapping[str, Any]]) -> None:
+    """Refuse dumps, given as their `Dump` nodes, across which no object can be followed."""
     way_out = "Compare totals instead, with `heapgraph diff --by class` or `--by path`."
     for dump in dumps:
         if not dump["stable_addresses"]:

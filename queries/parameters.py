@@ -106,5 +106,13 @@ def inline(cypher: str, values: Mapping[str, Any]) -> str:
 def literal(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(literal, value))}]"
+    if not isinstance(value, str):
+        return json.dumps(value)
+    return '"' + "".join(map(_escaped, value, " " + value)) + '"'
+
+
+def _escaped(character: str, previous: str) -> str:
     # Neo4j expands \u escapes before it looks for quotes, so a backslash must never stand before a `u`.
-    return json.dumps(value, ensure_ascii=False).replace("\\\\u", "\\\\\\u0075")
+    if previous + character == "\\u":
+        return "\\u0075"
+    return json.dumps(character, ensure_ascii=not character.isprintable())[1:-1]

@@ -5,39 +5,42 @@ from typing import Annotated, Any
 import typer
 
 from heapgraph import Graph
-from heapgraph.api.library import describe_queries, query_source
-from heapgraph.cli.options import Parameters, command, key_values
+from heapgraph.api.library import describe_queries, query_file, query_source
+from heapgraph.cli.options import TABULAR, Parameters, command, key_values
 from heapgraph.cli.output import Output
+from heapgraph.cli.render.pictures import FORMATS, picture_renderers
 from heapgraph.cli.render.rows import as_table
+from heapgraph.errors import UsageError
 
 app = typer.Typer()
 _PANEL = "Ask in Cypher"
 
 
-def _complete(incomplete: str) -> list[tuple[str, str]]:
+def complete_query(incomplete: str) -> list[tuple[str, str]]:
     return [
         (row["name"], row["question"]) for row in describe_queries() if row["name"].startswith(incomplete)
     ]
 
 
-_Dumps = Annotated[list[str] | None, typer.Argument(metavar="[DUMP]...", help="Files or loaded dumps.")]
+Dumps = Annotated[list[str] | None, typer.Argument(metavar="[DUMP]...", help="Files or loaded dumps.")]
 
 
-@command(app, rich_help_panel=_PANEL)
+@command(app, formats=(*TABULAR, *FORMATS), rich_help_panel=_PANEL)
 def query(
     graph: Graph,
     output: Output,
     name: Annotated[
-        str, typer.Argument(metavar="NAME", help="A query's name or file.", autocompletion=_complete)
+        str, typer.Argument(metavar="NAME", help="A query's name or file.", autocompletion=complete_query)
     ],
-    dumps: _Dumps = None,
+    dumps: Dumps = None,
     param: Parameters = None,
 ) -> None:
-    """Run a query of the library.
+    """Run a query of the library. One that returns paths can be drawn.
 
     Example: heapgraph query referrers heap.json -p address=0x7f31c8a04e10
     """
-    output.emit(graph.query(name, *dumps or [], **key_values(param, "-p")))
+    rows = graph.query(name, *dumps or [], **key_values(param, "-p"))
+    output.emit(rows, **picture_renderers(rows))
 
 
 @command(app, rich_help_panel=_PANEL)
@@ -45,15 +48,22 @@ def queries(
     graph: Graph,
     output: Output,
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="A query to print.", autocompletion=_complete)
+        str | None, typer.Argument(metavar="[NAME]", help="A query to print.", autocompletion=complete_query)
     ] = None,
-    dumps: _Dumps = None,
+    dumps: Dumps = None,
     param: Parameters = None,
+    source: Annotated[
+        bool, typer.Option("--source", help="Print it as a file to copy, with its $parameters in place.")
+    ] = False,
 ) -> None:
     """List the query library, or print one query ready to paste into Neo4j Browser.
 
     Example: heapgraph queries top-classes
     """
+    if source and (name is None or dumps or param):
+        raise UsageError(
+            "--source takes a query's name and no values.", "Run: heapgraph queries NAME --source"
+        )
     rows = describe_queries(name)
     if name is None:
         output.emit(
@@ -61,11 +71,11 @@ def queries(
             text=lambda: as_table([{key: row[key] for key in ("topic", "name", "question")} for row in rows]),
         )
     else:
-        source = query_source(graph, name, dumps or [], key_values(param, "-p"))
-        output.emit([{**rows[0], "cypher": source}], text=lambda: source + "\n")
+        text = query_file(name) if source else query_source(graph, name, dumps or [], key_values(param, "-p"))
+        output.emit([{**rows[0], "cypher": text}], text=lambda: text + "\n")
 
 
-@command(app, rich_help_panel=_PANEL)
+@command(app, formats=(*TABULAR, *FORMATS), rich_help_panel=_PANEL)
 def cypher(
     graph: Graph,
     output: Output,
@@ -80,7 +90,8 @@ def cypher(
     values = {
         key: value if key == "dump" else _typed(value) for key, value in key_values(param, "-p").items()
     }
-    output.emit(graph.cypher(sys.stdin.read() if text == "-" else text, values, write=write))
+    rows = graph.cypher(sys.stdin.read() if text == "-" else text, values, write=write)
+    output.emit(rows, **picture_renderers(rows))
 
 
 def _typed(value: str) -> Any:

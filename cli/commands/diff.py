@@ -1,0 +1,34 @@
+from typing import Annotated
+
+import typer
+
+from heapgraph import Graph
+from heapgraph.api import diff as api
+from heapgraph.cli.options import Limit, command
+from heapgraph.cli.output import Output
+from heapgraph.cli.render.diff import diff_text
+
+app = typer.Typer()
+
+
+@command(app, rich_help_panel="Find a leak")
+def diff(
+    graph: Graph,
+    output: Output,
+    dumps: Annotated[
+        list[str], typer.Argument(metavar="DUMP DUMP [DUMP]", help="Files or loaded dumps, oldest first.")
+    ],
+    by: Annotated[api.DiffBy, typer.Option(help="What to compare.")] = "class",
+    class_name: Annotated[
+        str | None, typer.Option("--class", metavar="NAME", help="With --by object: only its instances.")
+    ] = None,
+    limit: Limit = 20,
+) -> None:
+    """Show what grew between dumps. By object, with three: what is new in the second and lives on.
+
+    Example: heapgraph diff 1.json 2.json --by site
+    """
+    result = api.diff(graph, *dumps, by=by, limit=limit, class_name=class_name)
+    for warning in result.warnings:
+        graph.progress.warn(warning)
+    output.emit(result.rows, text=lambda: diff_text(result))
