@@ -77,7 +77,7 @@ class Clearing:
         is_referred[self._cleared] = is_referred[self.freed] = False
         rows = np.flatnonzero(is_referred & (self.fate != 0))
         is_constant = heap.traits[rows] & Trait.CONSTANT.value != 0
-        return rows[~is_constant & (heap.is_module[rows] | ~self._is_runtime(rows))]
+        return rows[~is_constant & (heap.is_module[rows] | ~self._is_runtime(rows))]  # type: ignore[no-any-return]
 
     def holders(self, survivors: Array, limit: int) -> list[Row]:
         """One holder for each survivor: the one nearest to a root. It never depends on a cleared object."""

@@ -92,14 +92,10 @@ def from_rows(pages: Iterable[list[Row]], roots: list[Row]) -> Heap:
         parts.setdefault(column, []).append(np.fromiter(values, dtype))
 
     def add_edges(rows: list[Row]) -> None:
-        edges = [(row.get("probable"), *edge) for row in rows for edge in row["references"]]
-        add("degree", np.int64, (len(row["references"]) for row in rows))
-        add("target", np.uint64, (int(address, 16) for _, address, _, _ in edges))
-        add("name", np.int32, (names.code(name) for _, _, name, _ in edges))
-        holds = (
-            Hold.PRESUMED if probable else Hold.FALLBACK if weak else 0 for probable, _, _, weak in edges
-        )
-        add("hold", np.uint8, holds)
+        add("degree", np.int64, (len(row["targets"]) for row in rows))
+        add("target", np.uint64, (int(address, 16) for row in rows for address in row["targets"]))
+        add("name", np.int32, (names.code(name) for row in rows for name in row["names"]))
+        add("hold", np.uint8, (_hold(row, is_fallback) for row in rows for is_fallback in row["fallbacks"]))
 
     for rows in pages:
         add("address", np.uint64, (int(row["address"], 16) for row in rows))
@@ -134,9 +130,14 @@ def from_rows(pages: Iterable[list[Row]], roots: list[Row]) -> Heap:
 
 
 def _traits(row: Row) -> int:
-    return (
+    return int(
         Trait.INTERNAL * row["internal"]
         | Trait.STORAGE * row["storage"]
         | Trait.CONSTANT * row["constant"]
         | Trait.CONTAINER * (row["type"] in ("ARRAY", "HASH"))
     )
+
+
+def _hold(source: Row, is_fallback: bool | None) -> Hold:
+    """The graph tells no more than these three apart, and no more is needed."""
+    return Hold.PRESUMED if source.get("probable") else Hold.FALLBACK if is_fallback else Hold.DATA

@@ -52,7 +52,8 @@ def walk_rows(walk: Walk) -> Rows:
     for node in walk.nodes:
         edges = [edge for edge in walk.edges if edge.target == node.id]
         holders = [(edge.source, nodes[edge.source].label, edge.via, edge.hidden) for edge in edges]
-        values += [(node.id, node.label, node.count, node.retained_bytes, *each) for each in holders or [()]]
+        own = node.id, node.label, node.count, node.retained_bytes
+        values += [(*own, *each) for each in holders] or [own]
     return Rows([dict(zip(columns, row, strict=False)) for row in values], columns)
 
 
@@ -69,7 +70,11 @@ def node_address(node: WalkNode) -> str:
 
 
 def node_remarks(node: WalkNode) -> Iterator[str]:
-    yield f"{size(node.retained_bytes)} retained" if node.reachable else "unreachable"
+    yield (
+        f"{'at least ' * node.nested}{size(node.retained_bytes)} retained"
+        if node.reachable
+        else "unreachable"
+    )
     if node.unlisted_referrers:
         yield f"+{plural(node.unlisted_referrers, 'referrer')} not shown"
 

@@ -5,7 +5,7 @@
 // param: limit int = 300 - Rows to return.
 // needs: objects, roots
 // returns: held, references, weak, names, route, class, labels, type, internal, reachable, details, length,
-//   addresses, retained
+//   least_bytes, addresses, retained
 // caveat: The columns are those of walk-owners. A `weak` row stands for VM caches, stack scans and garbage, and
 //   lists no addresses.
 UNWIND $addresses AS address
@@ -20,10 +20,10 @@ WITH object.route AS held, coalesce(holder.route, holder.name) AS route, holder,
 WITH held, route, weak, count(*) AS references,
      [min(name), max(name)] AS names, min(holder.class) AS class, [min(holder.label), max(holder.label)] AS labels,
      min(holder.type) AS type, count(holder.internal) > 0 AS internal, max(holder.reachable) AS reachable,
-     [min(detail), max(detail)] AS details, max(holder.length) AS length,
+     [min(detail), max(detail)] AS details, max(holder.length) AS length, min(holder.bytes) AS least_bytes,
      collect(DISTINCT CASE WHEN NOT weak THEN holder END) AS holders
 ORDER BY weak, internal, references DESC, held, route
 LIMIT $limit
 RETURN held, references, weak, names, route, class, labels, type, internal, reachable, details, length,
-       [each IN holders | coalesce(each.address, each.name)] AS addresses,
+       least_bytes, [each IN holders | coalesce(each.address, each.name)] AS addresses,
        [each IN holders | each.retained_bytes] AS retained

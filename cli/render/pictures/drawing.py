@@ -4,14 +4,14 @@ import math
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from typing import TypedDict
 
 from heapgraph.cli.render.pictures.model import Arrow, Box, Picture
 from heapgraph.cli.render.words import safe
 from heapgraph.errors import HeapgraphError
 
 FORMATS = ("dot", "svg", "png")
-Renderers = dict[str, Callable[[], str | bytes]]
+
 
 _FONT = "Helvetica"
 _LINE_CHARACTERS, _TEXT_CHARACTERS, _LEGEND_CHARACTERS = 44, 120, 110
@@ -21,16 +21,24 @@ _GREY, _RED = (0x8C, 0x8C, 0x8C), (0xA8, 0x32, 0x1E)
 _PALE_GREY, _PALE_RED = (0xF4, 0xF4, 0xF4), (0xF6, 0xD2, 0xC8)
 _SHAPES = {
     "object": ("box", "filled,rounded", ""),
-    "group": ("box3d", "filled", "Stack: like objects, merged."),
+    "group": ("box3d", "filled", "3D box: like objects, merged."),
     "module": ("tab", "filled", "Tab: a class or module."),
     "root": ("oval", "filled", "Oval: a GC root."),
     "note": ("note", "filled", ""),
 }
 
 
+class Renderers(TypedDict):
+    dot: Callable[[], str | bytes]
+    svg: Callable[[], str | bytes]
+    png: Callable[[], str | bytes]
+
+
 def renderers(build: Callable[[], Picture]) -> Renderers:
     """For `Output.emit`. The picture is built only if one of its formats is chosen."""
-    return {name: partial(lambda name: draw(build(), name), name) for name in FORMATS}
+    return Renderers(
+        dot=lambda: draw(build(), "dot"), svg=lambda: draw(build(), "svg"), png=lambda: draw(build(), "png")
+    )
 
 
 def label(lines: Iterable[str], end: str = r"\n") -> str:
@@ -58,12 +66,12 @@ def draw(picture: Picture, format: str) -> str | bytes:
     with graph.subgraph(name="cluster_title") as frame:
         title = textwrap.wrap(safe(picture.title), _LEGEND_CHARACTERS * 2 // 3)
         frame.attr(label=label(title, r"\l"), labelloc="t", fontsize="16", peripheries="0")
-        for key, box in picture.boxes.items():
+        # Graphviz fills a sideways frame from the bottom.
+        for key, box in list(picture.boxes.items())[:: -1 if picture.is_sideways else 1]:
             frame.node(names[key], **_box_style(box, shares[key]))
         if not picture.boxes:
             frame.node("nothing", "Nothing to draw.", shape="plaintext")
-    # Graphviz fills a sideways picture from the bottom.
-    for (start, end), arrow in list(picture.arrows.items())[:: -1 if picture.is_sideways else 1]:
+    for (start, end), arrow in picture.arrows.items():
         share = shares[end] if picture.boxes[start].weight is None else min(shares[start], shares[end])
         is_aside = picture.boxes[end].kind == "note"
         graph.edge(names[start], names[end], **_arrow_style(arrow, share, is_aside))

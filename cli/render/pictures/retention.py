@@ -24,7 +24,7 @@ def retention_picture(retention: Retention) -> Picture:
     if others:
         picture.notes.append(f"Left out: {plural(others, 'instance')} on other paths.")
     if any(path.count > 1 for path in retention.paths):
-        picture.notes.append("The path to a stack is that of its largest member.")
+        picture.notes.append("The path to a 3D box is that of its largest member.")
     if not all(path.reachable for path in retention.paths):
         picture.notes.append("Unreachable: no GC root in the dump leads there.")
     return picture

@@ -7,21 +7,26 @@ from heapgraph.cli.render.words import quoted
 
 
 def walk_picture(walk: Walk) -> Picture:
-    picture = Picture(walk_title(walk), notes=[f"Left out. {' '.join(walk.left_out)}"] * bool(walk.left_out))
+    picture = Picture(walk_title(walk), measure="retained bytes, along the black arrows")
+    if walk.left_out:
+        picture.notes.append(f"Left out. {' '.join(walk.left_out)}")
+    main = _main_nodes(walk)
     for node in walk.nodes:
         detail = quoted(node.detail, 40) if node.detail else ""
         lines = [node_name(node), detail, node_address(node), *node_remarks(node)]
-        kind = node.kind if node.count == 1 else "group"
-        # A root retains nearly everything, and would leave little of the scale to the rest.
-        weight = None if node.kind == "root" else node.retained_bytes
-        picture.boxes[node.id] = Box(lines, weight, kind, node.is_start)
-    explained = {node.id for node in walk.nodes if node.is_start}
-    while (
-        owners := {edge.source for edge in walk.edges if edge.owner and edge.target in explained} - explained
-    ):
-        explained |= owners
+        # A root, or a large class off to the side, would otherwise be the first thing that one sees.
+        weight = None if node.kind == "root" else node.retained_bytes * (node.id in main)
+        picture.boxes[node.id] = Box(lines, weight, node.kind if node.count == 1 else "group", node.is_start)
     for edge in walk.edges:
-        picture.arrows[edge.source, edge.target] = Arrow(
-            tuple(edge_words(edge)), edge.hidden > 0, edge.fallback, edge.owner and edge.target in explained
-        )
+        is_main = edge.owner and edge.target in main
+        arrow = Arrow(tuple(edge_words(edge)), edge.hidden > 0, edge.fallback, is_main)
+        picture.arrows[edge.source, edge.target] = arrow
     return picture
+
+
+def _main_nodes(walk: Walk) -> set[str]:
+    """The starting points, their owners, and so on."""
+    main = {node.id for node in walk.nodes if node.is_start}
+    while owners := {edge.source for edge in walk.edges if edge.owner and edge.target in main} - main:
+        main |= owners
+    return main

@@ -38,12 +38,22 @@ class Merged:
         return max(self.groups, key=lambda group: group.largest)
 
     @cached_property
+    def nested(self) -> list[Group]:
+        """The groups whose members may lie inside other members, as the links of a chain do."""
+        routes = {group.facts["route"] for group in self.groups}
+        return [
+            group
+            for group in self.groups
+            if self.count > 1
+            and any(owner.facts["route"] in routes for owner in _closure(_owners(group), _owners))
+        ]
+
+    @cached_property
     def retained_bytes(self) -> int:
-        """A sum would count the tail of a chain once for every link."""
-        above = _closure(_owners(self.groups), lambda group: _owners([group]))
-        if any(group in above for group in self.groups):
-            return self.main.largest[0]
-        return sum(sum(group.members.values()) for group in self.groups)
+        """A plain sum would count the tail of a chain once for every link. Each of these is a lower bound."""
+        outer = sum(sum(group.members.values()) for group in set(self.groups) - set(self.nested))
+        own = sum(len(group.members) * group.facts["least_bytes"] for group in self.groups)
+        return max(outer, int(own), self.main.largest[0])
 
     @cached_property
     def may_have_other_holders(self) -> bool:
@@ -145,6 +155,7 @@ def _node(node: Merged, shown: set[Merged], uncertain: set[Group]) -> WalkNode:
         count=node.count,
         at_least=is_open and any(group in uncertain for group in node.groups),
         retained_bytes=node.retained_bytes,
+        nested=bool(node.nested),
         is_start=main.is_start,
         reachable=any(group.facts["reachable"] is not False for group in node.groups),
         unlisted_referrers=sum(group.unlisted for group in node.groups)
@@ -240,8 +251,8 @@ def _line_of_owners(node: Merged, chosen: set[Merged]) -> list[Merged]:
     return [node]
 
 
-def _owners(groups: list[Group]) -> Iterator[Group]:
-    return (holder for group in groups for holder, link in group.holders.items() if link.is_owner)
+def _owners(group: Group) -> Iterator[Group]:
+    return (holder for holder, link in group.holders.items() if link.is_owner)
 
 
 def _closure(first: Iterable[Item], following: Callable[[Item], Iterable[Item]]) -> set[Item]:

@@ -16,7 +16,8 @@ class WalkNode:
     detail: str | None  # a string's value or a block's label, if all members have the same
     count: int  # of the like objects that it stands for
     at_least: bool  # the walk was cut short below it, so there may be more
-    retained_bytes: int  # the members' sum or, where they hold each other, the largest
+    retained_bytes: int  # the sum of what each member retains by itself
+    nested: bool  # members hold each other, so `retained_bytes` is a lower bound
     is_start: bool
     reachable: bool
     unlisted_referrers: int

@@ -13,7 +13,7 @@ from heapgraph.common.notation import ANY_ELEMENT
 from heapgraph.common.rows import Row
 
 _MOST_STEPS = 200
-_MOST_OBJECTS, _OBJECTS_PER_STEP = 150_000, 50_000  # that are asked about
+_MOST_OBJECTS, _OBJECTS_PER_STEP = 40_000, 10_000  # that are asked about
 _MOST_REFERENCES, _REFERENCES_PER_STEP = 300_000, 100_000
 _MOST_VISITS = 4  # a group that keeps gaining members is a chain or a tree, and each link takes a step
 _GROUPS_PER_NODE = 12  # most are stepped over or merged
@@ -153,6 +153,7 @@ class Search:
         if own := self.groups.get(key):
             for name in ("labels", "details"):
                 own.facts[name] = list({*own.facts[name], *row[name]})
+            own.facts["least_bytes"] = min(own.facts["least_bytes"] or 0, row["least_bytes"] or 0)
         return sorted(met, key=lambda group: group.is_start)
 
     def _link(self, holder: Group, held: Group, link: Link) -> None:
