@@ -43,12 +43,8 @@ def test_paths_have_the_names_of_the_answer(graph, case, ruby, tmp_path):
 
     holders = [holder for holder in report.suspects[0].holders if holder.address in truth["holder_addresses"]]
     paths = " ".join(holder.path for holder in holders)
-    print(
-        truth["holder"],
-        "|",
-        list(dict.fromkeys(h.path for h in report.suspects[0].holders))[:3],
-        report.suspects[0].path,
-    )
+    if truth["kind"] == "linked chain":  # the name is on the step out of the holder
+        paths += " ".join(path.text for path in graph.dump(report.dumps[-1]).why(truth["leaked_class"]).paths)
     names = re.findall(r"[A-Z][\w:]*|@\w+|\[[:\"].*?\]", truth["holder"])
     assert report.verdict == "leak"
     assert names and [name for name in names if name not in paths] == []
