@@ -7,8 +7,8 @@ from heapgraph.loader.columns import Array, Vocabulary
 from heapgraph.loader.constants import generated_families
 from heapgraph.loader.grouping import KeyIndex, pair_codes
 from heapgraph.loader.readers.alienist.records import Records
-from heapgraph.loader.readers.rbkit.reader import _STAND_IN, _stand_in_roots
 from heapgraph.loader.source import Source
+from heapgraph.loader.stand_ins import STAND_IN, stand_in_roots
 from heapgraph.loader.tables import VALUE_PREFIX, Catalog, HeapTables, Hold, Trait, Via
 from heapgraph.loader.values import hash_bytes
 
@@ -60,7 +60,7 @@ def read(source: Source, tables: HeapTables) -> None:
             objects=len(address),
             types=_TYPES,
             class_names=class_names.words,
-            roots=[_STAND_IN],
+            roots=[STAND_IN],
             names=records.names.words,
             warnings=[*records.warnings, _NO_ROOTS],
             stable_addresses=False,
@@ -124,7 +124,7 @@ def _write_edges(
     source, target, via = source[edges], target[edges], via[edges]
 
     offsets = np.searchsorted(source, np.arange(len(is_internal) + 1))
-    rooted = _stand_in_roots(offsets, target, tables.traits & Trait.CONSTANT.value != 0)
+    rooted = stand_in_roots(offsets, target, tables.traits & Trait.CONSTANT.value != 0)
     hold = np.where((via == Via.CLASS) | is_internal[target], Hold.CODE, Hold.DATA)
     tables.edge_offsets = np.append(offsets, len(target) + len(rooted))
     tables.edge_target = np.append(target, rooted)

@@ -5,14 +5,13 @@ import numpy as np
 from heapgraph.errors import DumpError
 from heapgraph.loader.columns import Array
 from heapgraph.loader.grouping import KeyIndex, pair_codes
-from heapgraph.loader.kernel import kernel
 from heapgraph.loader.readers.rbkit.records import Records
 from heapgraph.loader.source import Source
-from heapgraph.loader.tables import Catalog, HeapTables, Hold, Root, Trait, Via
+from heapgraph.loader.stand_ins import STAND_IN, stand_in_roots
+from heapgraph.loader.tables import Catalog, HeapTables, Hold, Trait, Via
 
 _TYPES = ["OBJECT", "STRING", "SYMBOL", "ARRAY", "HASH", "CLASS", "MODULE", "REGEXP"]
 _TYPE_OF_CLASS = {name.capitalize(): code for code, name in enumerate(_TYPES)}
-_STAND_IN = Root("stand-in", "(unknown roots)", "unknown root")
 _NO_ROOTS = (
     "An rbkit snapshot has no roots and omits the VM's own objects. Named classes and unreferenced objects "
     "stand in for roots, so dominators and retained sizes are approximate and garbage counts as reachable."
@@ -50,7 +49,7 @@ def read(source: Source, tables: HeapTables) -> None:
     first = offsets[instances]
     hold[first[~is_class[instances]]] = Hold.CODE
     via[first[name[targets[first]] == class_name[instances]]] = Via.CLASS
-    rooted = _stand_in_roots(offsets, targets, name >= 0)
+    rooted = stand_in_roots(offsets, targets, name >= 0)
 
     tables.address, tables.type, tables.class_name, tables.name = address, types, class_name, name
     tables.traits = (
@@ -74,7 +73,7 @@ def read(source: Source, tables: HeapTables) -> None:
             objects=count,
             types=_TYPES,
             class_names=class_names,
-            roots=[_STAND_IN],
+            roots=[STAND_IN],
             names=class_names,
             sites=records.sites.words,
             warnings=[*records.warnings, _NO_ROOTS],
@@ -107,34 +106,3 @@ def _name_object(
     )
     if classes_held.max() >= _MIN_TOP_LEVEL_CLASSES and "Object" in class_names:
         name[classes_held.argmax()] = class_names.index("Object")
-
-
-def _stand_in_roots(offsets: Array, targets: Array, is_named: Array) -> Array:
-    """The named classes, and the fewest other objects that reach the rest."""
-    reached = np.zeros(len(is_named), np.bool_)
-    _sweep(offsets, targets, np.flatnonzero(is_named), reached)
-    # A start may be reached from a later one, never from an earlier one. Going back over them drops those.
-    starts = _sweep(offsets, targets, np.flatnonzero(~reached), reached.copy())
-    return np.union1d(np.flatnonzero(is_named), _sweep(offsets, targets, starts[::-1].copy(), reached))
-
-
-@kernel
-def _sweep(offsets: Array, targets: Array, starts: Array, reached: Array) -> Array:
-    """Mark what each start reaches, in turn. Return the starts that were not yet marked."""
-    needed = np.zeros(len(starts), np.bool_)
-    stack = np.empty(len(reached), np.int32)
-    for position in range(len(starts)):
-        if reached[starts[position]]:
-            continue
-        needed[position] = reached[starts[position]] = True
-        stack[0] = starts[position]
-        depth = 1
-        while depth:
-            depth -= 1
-            row = stack[depth]
-            for edge in range(offsets[row], offsets[row + 1]):
-                if not reached[targets[edge]]:
-                    reached[targets[edge]] = True
-                    stack[depth] = targets[edge]
-                    depth += 1
-    return starts[needed]
