@@ -161,7 +161,7 @@ LABELS = {
             "path": "Their own path, with names.",
             "key": "The key of their own owner path.",
             "kind": "In plain words: `container`, `chain`, `thread-local`, `finalizer`, ...",
-            "site": "Where the first was allocated.",
+            "site": "Where they were allocated.",
             "holders": "How many there are.",
             "addresses": "The fullest of them; empty for the VM.",
             "counts": "How many instances each holds; its used bytes if its role is `itself`.",
@@ -290,6 +290,10 @@ INDEXES: dict[str, tuple[str, ...]] = {
     "heapgraph_object_address": ("Object", "dump", "address"),
     "heapgraph_object_class": ("Object", "dump", "class"),
     "heapgraph_location": ("Location", "dump", "id"),
+    "heapgraph_class": ("Class", "dump"),
+    "heapgraph_site": ("Site", "dump"),
+    "heapgraph_dominator_group": ("DominatorGroup", "dump"),
+    "heapgraph_retainer": ("Retainer", "dump"),
     "heapgraph_owner_path": ("OwnerPath", "dump", "key"),
 }
 

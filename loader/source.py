@@ -17,6 +17,7 @@ from heapgraph.errors import DumpError
 
 HEAD_BYTES = 1 << 20
 MAX_CONTENT_BYTES = 256 << 30
+_STEP_BYTES = 128 << 10  # a decompressor loses what it has unpacked of the step in which its input ends
 
 
 @dataclass
@@ -60,18 +61,23 @@ def open_source(path: Path | None, progress: Progress, allow_truncated: bool = F
         except IsADirectoryError:
             raise DumpError(f"{name} is a folder.", f"Name the dump files in it: {name}/*.json") from None
         except OSError as error:
-            raise DumpError(f"Cannot read {name}: {error.strerror}.", "Check its permissions.") from None
+            raise _unreadable(name, error) from None
         size = path.stat().st_size if path else 0
         advance = stack.enter_context(progress.step(f"Reading {name}", size or None, "bytes"))
-        packed = io.BufferedReader(_Counted(file, advance))
+        packed = io.BufferedReader(_Counted(name, file, advance))
         content = _Content(name, stack.enter_context(xopen(packed, "rb", threads=0)))
         stream = io.BufferedReader(content, HEAD_BYTES)
         sidecar = sidecar_of(path) if path else None
         yield Source(name, stream.peek(), stream, sidecar, allow_truncated, progress, content)
 
 
+def _unreadable(name: str, error: OSError) -> DumpError:
+    return DumpError(f"Cannot read {name}: {error.strerror}.", "Check the file and its permissions.")
+
+
 class _Counted(io.RawIOBase):
-    def __init__(self, file: IO[bytes], advance: Advance) -> None:
+    def __init__(self, name: str, file: IO[bytes], advance: Advance) -> None:
+        self._name = name
         self._file = cast("io.BufferedReader", file)
         self._advance = advance
 
@@ -79,7 +85,10 @@ class _Counted(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count = self._file.readinto(buffer)
+        try:
+            count = self._file.readinto(buffer)
+        except OSError as error:
+            raise _unreadable(self._name, error) from None
         self._advance(count)
         return count
 
@@ -100,7 +109,7 @@ class _Content(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         view = memoryview(buffer)
         filled = 0
-        while filled < len(view) and (count := self._read_some(view[filled:])):
+        while filled < len(view) and (count := self._read_some(view[filled : filled + _STEP_BYTES])):
             filled += count
         self.hash.update(view[:filled])
         self.size += filled
@@ -117,5 +126,7 @@ class _Content(io.RawIOBase):
         except EOFError:
             self.ended_early = True
             return 0
+        except DumpError:
+            raise
         except Exception as error:  # each decompressor has an error class of its own
             raise DumpError(f"Cannot read {self._name}: {error}.", "Copy or take the dump again.") from None

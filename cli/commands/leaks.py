@@ -5,15 +5,16 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.api.leaks.budget import over_budget, read_accepted
-from heapgraph.cli.options import LEAK_FOUND, command
+from heapgraph.cli.options import LEAK_FOUND, TABULAR, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.leaks import leak_rows, leak_text
+from heapgraph.cli.render.pictures import FORMATS, leak_renderers
 from heapgraph.common.sizes import parse_size
 
 app = typer.Typer()
 
 
-@command(app, rich_help_panel="Find a leak")
+@command(app, formats=(*TABULAR, *FORMATS), rich_help_panel="Find a leak")
 def leaks(
     graph: Graph,
     output: Output,
@@ -40,7 +41,7 @@ def leaks(
     report = graph.leaks(*dumps or [])
     for warning in report.warnings:
         graph.progress.warn(warning)
-    output.emit(report, leak_rows(report), text=lambda: leak_text(report))
+    output.emit(report, leak_rows(report), text=lambda: leak_text(report), **leak_renderers(report))
     if not (check or allow_growth or accept):
         return
     if report.verdict == "unknown":

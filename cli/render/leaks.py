@@ -1,7 +1,7 @@
 """The verdict and its suspects, as text and as rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -30,8 +30,9 @@ _VERDICTS = {
 _FINALIZER = "A finalizer that refers to its own object keeps it alive for ever."
 _EXPLANATIONS = {
     "finalizer": f"finalizers (ObjectSpace.define_finalizer). {_FINALIZER}",
-    "probable finalizer": f"probably finalizers (ObjectSpace.define_finalizer), which this Ruby leaves out of its dumps. {_FINALIZER}",
-    "sleeping thread": "the VM, which keeps every thread that has not finished, such as one that sleeps or waits",
+    "probable finalizer": "probably finalizers (ObjectSpace.define_finalizer), which this Ruby leaves out of "
+    f"its dumps. {_FINALIZER}",
+    "sleeping thread": "the VM, which keeps every thread until it ends, also one that sleeps or waits",
     "at_exit handler": "the VM's list of at_exit handlers",
 }
 _NOTES = {
@@ -118,7 +119,10 @@ def holder_words(holders: Sequence[Holder]) -> str:
 
 
 def holder_groups(suspect: Suspect) -> list[list[Holder]]:
-    return [list(group) for _, group in groupby(suspect.holders, lambda holder: holder.path)]
+    groups: dict[str, list[Holder]] = {}
+    for holder in suspect.holders:
+        groups.setdefault(holder.path, []).append(holder)
+    return list(groups.values())
 
 
 def _headline(suspect: Suspect, report: LeakReport) -> Text:
@@ -142,6 +146,10 @@ def _evidence(suspect: Suspect) -> Iterator[tuple[str, Text]]:
         yield "" if index else "allocated", line((short_site(site.site), "green"), (other, "dim"))
     if suspect.samples:
         yield "samples", line(", ".join(quoted(sample, 32) for sample in suspect.samples[:3]))
+    if suspect.freed_objects:
+        which = {1: "it", 2: "both"}.get(suspect.holder_count, f"all {suspect.holder_count:,}")
+        freed = f"{size(suspect.freed_bytes or 0)} in {plural(suspect.freed_objects, 'object')}"
+        yield "fix", line(f"clear {which} to free {freed}")
     yield "next", line((suspect.next, "bold"))
 
 

@@ -93,8 +93,12 @@ class HolderGroups:
 def group_holders(
     holdings: Holdings, tables: HeapTables, structure: Structure, paths: Paths, keys: list[str], namer: Namer
 ) -> HolderGroups:
-    """Merge holders that lie on one route and hold the same path."""
-    group, _, target = pair_codes(structure.route[holdings.holder], holdings.path * len(Role) + holdings.role)
+    """Merge holders that lie on one route, come from one site and hold the same path."""
+    site = np.where(
+        holdings.holder < tables.catalog.objects, tables.site.take(holdings.holder, mode="clip"), -1
+    )
+    likeness, _, _ = pair_codes(structure.route[holdings.holder], site)
+    group, _, target = pair_codes(likeness, holdings.path * len(Role) + holdings.role)
     path, role = target // len(Role), target % len(Role)
     totals, members = sums(group, holdings.count, len(target)), np.bincount(group, minlength=len(target))
     kept = best_per_group(target, totals, _GROUPS_PER_PATH)

@@ -6,6 +6,7 @@
 Every module here is imported for every dump, so it imports its heavy parts inside `read`.
 """
 
+import codecs
 import importlib
 import pkgutil
 from dataclasses import replace
@@ -32,8 +33,19 @@ def read(source: Source, tables: HeapTables) -> None:
 
 
 def _unrecognised(source: Source) -> DumpError:
+    if source.content.ended_early:
+        return DumpError(
+            f"{source.name} stops at the start of its compressed data.", "Copy or take the dump again."
+        )
+    if source.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return DumpError(
+            f"{source.name} is UTF-16 text, and a heap dump is UTF-8.",
+            "Copy the file that Ruby wrote, or convert this one: iconv -f UTF-16 -t UTF-8",
+        )
     if not source.head.strip():
         return DumpError(f"{source.name} is empty.", "Close or flush the file after ObjectSpace.dump_all.")
     if b'"node_fields"' in source.head:
-        return DumpError(f"{source.name} is a V8 heap snapshot, not a Ruby dump.", "Open it in Chrome DevTools.")
+        return DumpError(
+            f"{source.name} is a V8 heap snapshot, not a Ruby dump.", "Open it in Chrome DevTools."
+        )
     return DumpError(f"{source.name} is not a Ruby heap dump.", _TAKE_A_DUMP)

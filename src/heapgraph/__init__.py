@@ -9,6 +9,7 @@ from heapgraph.api.graph import Graph, connect
 from heapgraph.api.leaks.report import Accumulation, AllocationSite, Holder, LeakReport, Suspect
 from heapgraph.api.results import ObjectDetails, Summary, to_data
 from heapgraph.api.retention import Retention, RetentionPath, Step
+from heapgraph.api.server import ServerStatus, server_status, start_server, stop_server
 from heapgraph.common.progress import Progress
 from heapgraph.common.rows import Rows
 from heapgraph.errors import (
@@ -43,6 +44,10 @@ __all__ = [
     "Summary",
     "Suspect",
     "UsageError",
+    "ServerStatus",
     "connect",
+    "server_status",
+    "start_server",
+    "stop_server",
     "to_data",
 ]

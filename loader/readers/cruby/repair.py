@@ -6,7 +6,7 @@ from typing import Any
 
 Record = dict[str, Any]
 
-_RECORD_START = re.compile(rb'\{\s*"(?:address|type)"\s*:')
+_RECORD_START = re.compile(rb'\{\s*"(?:address"\s*:\s*"0[xX]|type"\s*:\s*"ROOT)')
 _MAX_JOINED_LINES = 16  # of a record whose file name has newlines in it
 # Ruby prints these fields without escaping them. Each ends where the next key that Ruby writes begins.
 _RAW_START = re.compile(rb', ?"(file|method|name|real_class_name|edge_name)":"')
@@ -62,7 +62,7 @@ class Repairer:
 
 def _is_record_start(text: bytes) -> bool:
     stub = text.strip()
-    return bool(_RECORD_START.match(stub)) or b'"0x' in stub or b'{"address":'.startswith(stub)
+    return bool(_RECORD_START.match(stub)) or b'"0x' in stub or b'{"address":"0'.startswith(stub)
 
 
 def _parse(text: bytes) -> Record | None:

@@ -4,9 +4,7 @@ import re
 
 APPLICATION = "(application)"
 RUBY = "(ruby)"
-_GEM = re.compile(
-    r".*/gems/(?!\d+\.\d+\.\d+(?:\+\d+)?/|(?:ruby|jruby)-\d)([^/]+?)(?:-\d[^/]*|-[0-9a-f]{12})?(?:/|$)"
-)
+_GEM = re.compile(r".*/gems/(?!j?ruby-\d)([^/]+?)-(?:\d+\.[^/]*|[0-9a-f]{12})(?:/|$)")
 _RUBY = re.compile(r"^<internal:|^uri:classloader:|/lib(?:64)?/(?:[\w-]+-gnu/)?ruby/|/share/ruby/")
 _PACKAGED = re.compile(r"/vendor_ruby/(?:\d[^/]*/)?([^/.]+)")
 

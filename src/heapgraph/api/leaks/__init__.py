@@ -1,9 +1,10 @@
 """Finds leaks by comparing owner paths between dumps. The queries find the growth; this joins their rows."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from heapgraph.api.leaks.candidates import Candidate, find_candidates
-from heapgraph.api.leaks.report import Accumulation, LeakReport, Trend
+from heapgraph.api.leaks.report import Accumulation, LeakReport, Suspect, Trend
 from heapgraph.api.leaks.suspects import describe
 from heapgraph.api.leaks.verdict import judge
 from heapgraph.api.series import as_series
@@ -20,6 +21,7 @@ _MOST_ACCUMULATIONS = 8
 _MOST_NOTED = 3
 _TRENDS: tuple[Trend, ...] = ("steady", "slowing", "started", "grew", "arriving", "large")
 _LEAST_TURNOVER = 200
+_MOST_REFERENCES_FOR_WHATIF = 1_000_000  # it searches the whole heap for each suspect
 
 
 def find_leaks(graph: "Graph", given: list["Dump"]) -> LeakReport:
@@ -37,6 +39,7 @@ def find_leaks(graph: "Graph", given: list["Dump"]) -> LeakReport:
     rated = [(_trend(dumps, candidate), candidate) for candidate in find_candidates(dumps, entries)]
     rated = sorted(rated, key=lambda each: _TRENDS.index(each[0]) if len(dumps) > 1 else 0)[:_MOST_SUSPECTS]
     suspects = describe(dumps, [candidate for _, candidate in rated], [trend for trend, _ in rated])
+    suspects[:_MOST_NOTED] = [_with_freed(dumps[-1], suspect) for suspect in suspects[:_MOST_NOTED]]
 
     steady = [
         row for row in accumulations if len(dumps) > 1 and not any(_overlap(row, other) for other in growing)
@@ -53,6 +56,18 @@ def find_leaks(graph: "Graph", given: list["Dump"]) -> LeakReport:
             for row in sorted(steady, key=lambda row: -row["bytes"])[:_MOST_NOTED]
         ],
         warnings=series.warnings + [f"{dump.name}: {warning}" for dump in dumps for warning in dump.warnings],
+    )
+
+
+def _with_freed(last: "Dump", suspect: Suspect) -> Suspect:
+    from heapgraph.api.whatif import freed_by_fix
+
+    is_quick = last.facts["references"] <= _MOST_REFERENCES_FOR_WHATIF
+    freed = freed_by_fix(last, suspect) if is_quick and suspect.trend == "steady" else None
+    return (
+        replace(suspect, freed_objects=freed.freed_objects, freed_bytes=freed.freed_bytes)
+        if freed
+        else suspect
     )
 
 

@@ -114,9 +114,21 @@ def find_candidates(dumps: list["Dump"], entries: list[Row]) -> list[Candidate]:
         if not is_explained or (large.holders and entry["class"] == "String"):
             by_size.append(_candidate(entry, contents, large, entry["addresses"], entry["path"]))
 
-    candidates = sorted(by_number + by_size, key=lambda candidate: entries.index(candidate.entries[0]))
+    candidates = sorted(
+        _without_moves(dumps, by_number) + by_size, key=lambda candidate: entries.index(candidate.entries[0])
+    )
     # The VM's tables grow as a side effect of most leaks.
     return [candidate for candidate in candidates if not candidate.is_vm_table] or candidates[:1]
+
+
+def _without_moves(dumps: list["Dump"], candidates: list[Candidate]) -> list[Candidate]:
+    """If a class has just as many instances in every dump, they only changed hands, as in a pool."""
+    classes = {each.principal["class"] for each in candidates if each.principal["origin"] in _ORIGINS[:2]}
+    rows = dumps[-1].graph.query("class-history", *dumps, classes=classes) if classes and dumps[1:] else []
+    constant = {row["class"] for row in rows if min(row["counts"]) == max(row["counts"]) > 0}
+    return [
+        each for each in candidates if each.principal["class"] not in constant or each.holders[0].probable
+    ]
 
 
 def _candidate(
@@ -153,8 +165,10 @@ def _add(candidates: list[Candidate], new: Candidate) -> None:
 
 
 def _holds_same(first: Candidate, second: Candidate) -> bool:
-    """Whether the second holds the first one's objects by way of wrappers of its own."""
-    return any(row["key"] in first.principal["shared_with"] for row in second.contents)
+    """Whether the second gains the first one's objects too, by way of wrappers of its own."""
+    return "trend" in first.entries[0] and any(
+        row["key"] in first.principal["shared_with"] for row in second.contents
+    )
 
 
 def _size(entry: Row) -> int:

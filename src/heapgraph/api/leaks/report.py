@@ -45,6 +45,9 @@ class Suspect:
     fingerprint: str  # the same for the same leak in another run
     next: str  # a command to run
     cypher: str  # the evidence, to paste into Neo4j Browser
+    # What clearing all the holders would free, where that is quick to work out. `whatif` always can.
+    freed_objects: int | None = None
+    freed_bytes: int | None = None
 
 
 @dataclass(frozen=True)

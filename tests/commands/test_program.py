@@ -1,0 +1,77 @@
+"""The installed program as a whole."""
+
+import gzip
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+import typer
+
+from heapgraph.cli.main import app
+from support import outside
+from support.commands import HEAPGRAPH
+
+
+def imported_by(*arguments):
+    ran = subprocess.run(
+        [sys.executable, "-X", "importtime", *HEAPGRAPH[1:], *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+
+
+def test_help_imports_nothing_heavy():
+    imported = imported_by("--help")
+    assert "typer" in imported
+    assert not imported & {"duckdb", "neo4j", "numba", "numpy", "pyarrow", "zmq"}
+
+
+def test_a_question_on_a_loaded_dump_needs_no_compiler(graph, examples):
+    graph.dump(examples[0])
+    imported = imported_by("top", examples[0])
+    assert "neo4j" in imported
+    assert "numba" not in imported
+
+
+def test_every_command_has_an_example():
+    def commands(group):
+        for command in group.commands.values():
+            yield from commands(command) if hasattr(command, "commands") else [command]
+
+    assert [each.name for each in commands(typer.main.get_command(app)) if "Example: " not in each.help] == []
+
+
+def test_standard_input(cli, examples):
+    content = gzip.compress(gzip.decompress(examples[0].read_bytes()) + b"\n\n\n")
+    assert "Cart,500," in cli.process("top", "-", "--by", "class", "--format", "csv", stdin=content).stdout
+
+
+def test_a_closed_pipe_ends_quietly(graph):
+    command = [*HEAPGRAPH, "cypher", "UNWIND range(1, 50000) AS n RETURN n", "--format", "csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"n\n"
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize(("environment", "is_coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_narrow_terminal(graph, examples, environment, is_coloured):
+
+    command = shlex.join([*HEAPGRAPH, "leaks", *map(str, examples)]) + " 2>/dev/null"
+    environment = {**os.environ, "NO_COLOR": "", "TERM": "xterm", "COLUMNS": "50", **environment}
+    shown = subprocess.run(
+        [outside.program("script"), "-qec", command, "/dev/null"],
+        env=environment,
+        capture_output=True,
+        text=True,
+        stdin=subprocess.DEVNULL,
+    ).stdout
+    assert bool(re.search(r"\x1b\[(1;)?3\dm", shown)) == is_coloured
+    lines = re.sub(r"\x1b\[[\d;]*m", "", shown).splitlines()
+    assert max(map(len, lines)) <= 50
+    assert any("0x7f" in line for line in lines)
