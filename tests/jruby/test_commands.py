@@ -10,7 +10,7 @@ from heapgraph import UsageError
 from heapgraph.api.export import export
 from support.hprof import small_shop
 from support.jruby import running
-from support.outside import shared
+from support.outside import PROJECT, shared
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,7 @@ def test_recorded_dumps(cli, version):
 )
 def test_the_zoo_on_a_live_jruby(cli, graph, tmp_path, case, holders):
     dumps = [tmp_path / f"{case}-{number}.hprof" for number in (1, 2, 3)]
-    with running(Path(__file__).with_name("zoo.rb"), shared("zoo"), case) as ruby:
+    with running(Path(__file__).with_name("zoo.rb"), PROJECT / "tests" / "zoo", case) as ruby:
         for dump in dumps:
             assert ruby.stdout.readline() == b"ready\n"
             cli("capture", ruby.pid, "-o", dump)

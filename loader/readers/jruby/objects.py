@@ -27,7 +27,7 @@ class Objects:
     def __init__(self, runtime: Runtime, folding: Folding, kinds: list[Kind]) -> None:
         self._runtime, self._heap, self._owner = runtime, runtime.heap, folding.owner
         everything = np.arange(len(folding.owner), dtype=np.int32)
-        self.java_rows = everything[folding.owner == everything]
+        self.java_rows: Array = everything[folding.owner == everything]
         self.jvm = len(self.java_rows)
         self.count = self.jvm + len(_REMAINDERS)
         self.row_of = np.full(len(folding.owner), -1, np.int32)  # by Java row
