@@ -163,6 +163,8 @@ class Redactor:
 
 
 def _check_format(source: Source) -> None:
+    if source.content.ended_early and not source.head:
+        raise DumpError(f"{source.name} is cut before its first record.", "Copy or take the dump again.")
     if jruby.recognises(source.head) or alienist.recognises(source.head) or not cruby.recognises(source.head):
         what = "a Java heap dump (HPROF)" if jruby.recognises(source.head) else "not a CRuby heap dump"
         raise DumpError(

@@ -1,6 +1,7 @@
 """Lays a flamegraph out. The picture is whole without its script, which adds zoom and search."""
 
 import heapq
+import re
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
@@ -13,11 +14,14 @@ from heapgraph.api.flamegraphs.frames import RetainedFrame
 from heapgraph.cli.render.flamegraph import words
 from heapgraph.cli.render.report.templates import markup_template
 from heapgraph.cli.render.words import short_site
+from heapgraph.common.notation import ARROW
 
 _MOST_BOXES = 2500
 _LONGEST_NAME = 160
 _ROW = 22
 _SLIVER = 0.002  # of the width; rows that have only narrower boxes appear on zooming in
+_LEAST_GROUPED = 5
+_CONSTANT = re.compile(r"^(?P<kind>class|module) (?P<name>(?P<namespace>\w+).*)")
 CORE_CLASSES = ("Array", "Hash", "String", "Symbol", "Set", "Proc", "Class", "Module", "Object", "Regexp")
 
 
@@ -42,7 +46,7 @@ def as_svg(graph: Flamegraph) -> str:
 
 
 def picture(graph: Flamegraph, marked: Collection[str] = (), standalone: bool = False) -> Markup:
-    """Frames with a name in `marked` stand out. Unless it is `standalone`, the page provides `assets`."""
+    """Frames whose name or path is `marked` stand out. Unless `standalone`, the page provides `assets`."""
     boxes, left_out = _boxes(graph, marked)
     caveats = words.caveats(graph)
     if left_out:
@@ -67,22 +71,37 @@ def _boxes(graph: Flamegraph, marked: Collection[str]) -> tuple[list[Box], int]:
     """Parents first, and the heaviest sibling on the left. Also return how many are too small to draw."""
     weights = Counter[tuple[str, ...]]()
     addresses = {}
-    for frame in graph.frames:
-        for depth in range(1, len(frame.stack) + 1):
-            weights[tuple(frame.stack[:depth])] += frame.weight(graph.unit)
+    for frame, stack in zip(graph.frames, _by_namespace(graph), strict=True):
+        for depth in range(1, len(stack) + 1):
+            weights[stack[:depth]] += frame.weight(graph.unit)
         if isinstance(frame, RetainedFrame):
-            addresses[tuple(frame.stack)] = frame.address
+            addresses[stack] = frame.address
     drawn = heapq.nsmallest(_MOST_BOXES, weights, key=lambda stack: (-weights[stack], len(stack), stack))
     boxes = [Box("(all)", 0, 0, graph.total, "vm", None)]
     next_start: dict[tuple[str, ...], int] = {(): 0}
     for stack in drawn:
         start = next_start[stack] = next_start[stack[:-1]]
         next_start[stack[:-1]] += weights[stack]
-        name = short_site(stack[-1]) if graph.of == "allocated" and len(stack) == 1 else stack[-1]
-        kind = "marked" if name in marked else _kind(name)
-        shown = name if len(name) <= _LONGEST_NAME else "…" + name[-_LONGEST_NAME:]
-        boxes.append(Box(shown, len(stack), start, weights[stack], kind, addresses.get(stack)))
+        kind = "marked" if stack[-1] in marked or ARROW.join(stack) in marked else _kind(stack[-1])
+        caption = _caption(stack[-1], is_site=graph.of == "allocated" and len(stack) == 1)
+        boxes.append(Box(caption, len(stack), start, weights[stack], kind, addresses.get(stack)))
     return boxes, len(weights) - len(drawn)
+
+
+def _by_namespace(graph: Flamegraph) -> list[tuple[str, ...]]:
+    """The frames' stacks. An application has thousands of classes in the top row, so they are grouped."""
+    tops = {frame.stack[0] for frame in graph.frames}
+    namespaces = {top: found["namespace"] for top in tops if (found := _CONSTANT.match(top))}
+    members = Counter(namespaces.values())
+    above = {top: (f"{name}::*",) for top, name in namespaces.items() if members[name] >= _LEAST_GROUPED}
+    return [(*above.get(frame.stack[0], ()), *frame.stack) for frame in graph.frames]
+
+
+def _caption(name: str, is_site: bool) -> str:
+    """A narrow box shows only the start, so the telling part goes first."""
+    folder, _, file = short_site(name).rpartition("/")
+    caption = f"{file} in {folder}" if is_site and folder else _CONSTANT.sub(r"\g<name> (\g<kind>)", name)
+    return caption[:_LONGEST_NAME] + "…" * (len(caption) > _LONGEST_NAME)
 
 
 def _kind(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from pathlib import Path
 
 from markupsafe import Markup
@@ -10,21 +11,30 @@ from heapgraph.api.report import HeapReport
 from heapgraph.cli.render.flamegraph import svg
 from heapgraph.cli.render.report import pictures, words
 from heapgraph.cli.render.report.templates import markup_template
+from heapgraph.cli.render.words import safe
 
 
 def as_html(report: HeapReport) -> str:
     folder = Path(__file__).parent
     flame_style, flame_script = svg.assets()
     script = flame_script + Markup((folder / "report.js").read_text("utf-8"))
-    # Core classes are everywhere, so marking them would point at nothing.
+    # Core classes are everywhere, so they are marked only on the suspect's own path.
     marked = {suspect.class_name for suspect in report.leaks.suspects} - set(svg.CORE_CLASSES)
+    marked |= {suspect.path for suspect in report.leaks.suspects}
     return markup_template("report/report.html.j2").render(
         report=report,
         leaks=report.leaks,
         words=words,
         pictures=pictures,
+        code=_code,
         flamegraph=lambda graph: svg.picture(graph, marked),
         style=flame_style + Markup((folder / "report.css").read_text("utf-8")),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _code(text: str) -> Markup:
+    """A long name or path wraps between its parts."""
+    parts = re.split(r"(?<=::)|(?<=/)|(?=\[)", safe(text))
+    return Markup("<code>{}</code>").format(Markup("<wbr>").join(parts))

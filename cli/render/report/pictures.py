@@ -18,7 +18,7 @@ _STEP = re.compile(rf'(?:"(?:[^"\\]|\\.)*"|\([^()]*\) ×\d+|(?!{ARROW}).)+', re.
 
 
 class Branch(NamedTuple):
-    steps: list[str]  # the last one is the holder
+    steps: list[str]  # the last one is the holder, or empty if `remark` says it all
     remark: str
     holders: list[Holder]
 
@@ -75,7 +75,10 @@ def generation_plot(report: HeapReport) -> GenerationPlot:
 
 def _branch(holders: list[Holder]) -> Branch:
     path, words = holders[0].path, holder_words(holders)
-    return Branch(_steps(path) or ["(VM)"], words.removeprefix(path).lstrip(", "), holders)
+    *above, own = _steps(path) or [""]
+    if not words.startswith(path):  # what the VM holds is explained instead of named
+        return Branch([*above, ""], words[0].upper() + words[1:], holders)
+    return Branch([*above, own], words.removeprefix(path).lstrip(", "), holders)
 
 
 def _steps(path: str) -> list[str]:

@@ -6,7 +6,6 @@ from heapgraph.api.leaks.report import Suspect
 from heapgraph.api.report import HeapReport
 from heapgraph.cli.render.leaks import growth_words
 from heapgraph.cli.render.words import plural, size
-from heapgraph.common.rows import Row
 
 _TRENDS = {
     "steady": "keeps growing",
@@ -31,15 +30,18 @@ def trend(suspect: Suspect) -> str:
 
 def growth(suspect: Suspect) -> str:
     is_in_place = suspect.grows_by == "size" and len(suspect.counts) > 1
-    noun = "It" if is_in_place else "object" if suspect.counts == [1] else "objects"
-    return growth_words(replace(suspect, class_name=noun))
+    noun = "" if is_in_place else "object" if suspect.counts == [1] else "objects"
+    return growth_words(replace(suspect, class_name=noun)).lstrip()
 
 
-def fix(suspect: Suspect, freed: Row) -> str:
+def fix(suspect: Suspect) -> str:
+    if suspect.freed_objects is None:
+        whose = "it uses" if suspect.grows_by == "size" else "they own"
+        return f"It would free about the {size(suspect.bytes[-1] or 0)} that {whose} (an estimate)."
     count = len(suspect.holders)
     holders = {1: "the holder", 2: "both holders"}.get(count, f"all {count:,} holders")
-    objects = plural(freed["freed_objects"], "object")
-    return f"Emptying {holders} would free {size(freed['freed_bytes'])} ({objects})."
+    objects = plural(suspect.freed_objects, "object")
+    return f"Emptying {holders} would free {size(suspect.freed_bytes or 0)} ({objects})."
 
 
 def privacy(report: HeapReport) -> str:

@@ -1,6 +1,6 @@
 """Gathers all that the report shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from heapgraph.api.dump import Dump
 from heapgraph.api.flamegraphs import Flamegraph, flamegraph
@@ -25,12 +25,11 @@ _DUMP_FACTS = (
 @dataclass(frozen=True)
 class HeapReport:
     leaks: LeakReport
-    fixes: list[Row | None]  # for each suspect: `freed_objects` and `freed_bytes`, where they can be known
     dumps: list[Row]  # oldest first; all that follows is about the last
     holds_values: bool  # whether samples and hash keys may quote strings
     retained: Flamegraph
     growth: Flamegraph | None  # since the first dump
-    classes: list[Row]  # the largest and those that grew most, as are sites and gems
+    classes: list[Row]  # the largest and those that changed most, as are sites and gems
     sites: list[Row]
     gems: list[Row]
     generations: list[Row]
@@ -47,11 +46,11 @@ def report(*dumps: Dump) -> HeapReport:
     leaks = graph.leaks(*dumps)
     ordered = sorted(dumps, key=lambda dump: leaks.dumps.index(dump.name))
     first, last = ordered[0] if len(ordered) > 1 else None, ordered[-1]
+    leaks = replace(leaks, suspects=[_with_fix(last, suspect) for suspect in leaks.suspects])
     is_traced = bool(last.facts["traced_objects"])
     traced_first = first if first and first.facts["traced_objects"] else None
     return HeapReport(
         leaks=without_values(leaks) if graph._redact and not last.facts["redacted"] else leaks,
-        fixes=[_fix(last, suspect) for suspect in leaks.suspects],
         dumps=[{fact: dump.facts.get(fact) for fact in _DUMP_FACTS} for dump in ordered],
         holds_values=not (graph._redact or last.facts["redacted"]),
         retained=flamegraph(last),
@@ -63,6 +62,8 @@ def report(*dumps: Dump) -> HeapReport:
     )
 
 
-def _fix(dump: Dump, suspect: Suspect) -> Row | None:
-    freed = freed_by_fix(dump, suspect)
-    return {"freed_objects": freed.freed_objects, "freed_bytes": freed.freed_bytes} if freed else None
+def _with_fix(dump: Dump, suspect: Suspect) -> Suspect:
+    """`leaks` works this out only where it is quick."""
+    if suspect.freed_objects is None and (freed := freed_by_fix(dump, suspect)):
+        return replace(suspect, freed_objects=freed.freed_objects, freed_bytes=freed.freed_bytes)
+    return suspect

@@ -8,7 +8,7 @@ from heapgraph.common.rows import Row
 
 _EVERY_ROW = 10_000_000
 _LARGEST = 150
-_MOST_GROWN = 50
+_MOST_CHANGED = 50
 
 
 def classes(first: Dump | None, last: Dump) -> list[Row]:
@@ -50,5 +50,10 @@ def _compared(query: str, key: str, first: Dump | None, last: Dump) -> list[Row]
 
 
 def _notable(largest_first: list[Row]) -> list[Row]:
-    grown = [row for row in largest_first[_LARGEST:] if (row.get("growth_bytes") or 0) > 0]
-    return largest_first[:_LARGEST] + sorted(grown, key=lambda row: -row["growth_bytes"])[:_MOST_GROWN]
+    """The largest rows and those that changed most, in the order of their growth."""
+
+    def growth(row: Row) -> int:
+        return row.get("growth_bytes") or 0
+
+    changed = sorted(filter(growth, largest_first[_LARGEST:]), key=lambda row: -abs(growth(row)))
+    return sorted(largest_first[:_LARGEST] + changed[:_MOST_CHANGED], key=growth, reverse=True)

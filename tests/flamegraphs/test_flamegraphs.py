@@ -1,0 +1,224 @@
+import json
+import re
+import subprocess
+import tarfile
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+
+from heapgraph.api.flamegraphs import Flamegraph, Frame, flamegraph
+from heapgraph.cli.render.flamegraph.stacks import as_folded
+from heapgraph.cli.render.flamegraph.svg import as_svg
+from heapgraph.cli.render.words import safe
+from support import outside
+from support.heaps import Heap
+from support.pages import HOSTILE, chromium, opened
+
+SVG = "{http://www.w3.org/2000/svg}"
+ORDER_SITE = {"file": "app/orders.rb", "line": 7, "method": "place"}
+
+
+def shop(path, orders, notes, drafts, garbage, generation=None):
+    """An order takes 100 bytes and its line 60. A path is folded while it uses under 2,048."""
+    heap = Heap(0x7F4100000000)
+
+    def traced(**site):
+        return {**site, "generation": generation} if generation else {}
+
+    def several(count, class_name, **site):
+        return [heap.instance(class_name, memsize=100, **traced(**site)) for _ in range(count)]
+
+    held = several(orders, "Order", **ORDER_SITE)
+    for order in held:
+        heap.refer(order, heap.instance("Line", memsize=60, **traced(**ORDER_SITE)))
+    heap.module("Orders", heap.array(held))
+    heap.module("Notes", heap.array(several(notes, "Note", file="app/notes.rb", line=3)))
+    heap.module("Drafts", heap.array(several(drafts, "Draft", file="app/drafts.rb", line=3)))
+    heap.module("Odd", heap.instance(HOSTILE, memsize=5000, **traced(file=HOSTILE, line=1, method=HOSTILE)))
+    heap.named("Garbage")
+    several(garbage, "Garbage", file="app/garbage.rb", line=1)
+    return heap.write(path)
+
+
+@pytest.fixture(scope="module")
+def earlier(graph, tmp_path_factory):
+    return graph.dump(shop(tmp_path_factory.mktemp("flame") / "flame-earlier.json", 100, 10, 50, 0))
+
+
+@pytest.fixture(scope="module")
+def later(graph, tmp_path_factory):
+    return graph.dump(shop(tmp_path_factory.mktemp("flame") / "flame-later.json", 300, 40, 5, 90, 4))
+
+
+def weights(result):
+    return {";".join(frame.stack): frame.weight(result.unit) for frame in result.frames}
+
+
+@pytest.mark.parametrize(
+    ("unit", "fact", "order"), [("bytes", "reachable_bytes", 100), ("count", "reachable_objects", 1)]
+)
+def test_retained_is_the_dominator_tree_of_the_reachable_heap(later, unit, fact, order):
+    result = flamegraph(later, unit=unit)
+    assert result.total == later.facts[fact]
+    [orders] = [frame for frame in result.frames if frame.stack[-3:] == ["module Orders", "Array", "Order"]]
+    assert orders.weight(unit) == 300 * order
+    assert not any("Garbage" in frame.stack for frame in result.frames)
+
+
+def test_allocated_has_exact_bytes_for_each_class_of_a_site(cli, later):
+    result = cli.json("flamegraph", later.name, "--of", "allocated")
+    site = {"site": "app/orders.rb:7", "method_id": "place", "count": 300}
+    assert result["frames"][:2] == [
+        {**site, "class": "Order", "bytes": 30_000, "stack": ["app/orders.rb:7", "place", "Order"]},
+        {**site, "class": "Line", "bytes": 18_000, "stack": ["app/orders.rb:7", "place", "Line"]},
+    ]
+    assert result["frames"][2]["stack"] == ["app/garbage.rb:1", "Garbage"]
+    assert result["total"] == 48_000 + 5000 + 100 * (40 + 5 + 90)
+    assert result["total"] + result["untraced"] == later.facts["bytes"]
+
+
+def test_growth_subtracts_what_a_folded_path_had(earlier, later):
+    result = flamegraph(later, since=earlier)
+    assert weights(result) == {
+        "Orders;Array;Order": 200 * 100,
+        "Orders;Array;Order;Line": 200 * 60,
+        "Notes;Array;Note": 30 * 100,
+        "Orders;Array": 200 * 8,
+        "Notes;Array": 30 * 8,
+    }
+    assert not any(frame.estimated for frame in result.frames)
+
+
+def test_growth_reports_shrinkage_into_a_fold_exactly(cli, earlier, later):
+    result = cli.json("flamegraph", later.name, "--since", earlier.name)
+    assert result["shrinkage"] == 45 * 108
+    assert (
+        result["total"] - result["shrinkage"]
+        == later.facts["reachable_bytes"] - earlier.facts["reachable_bytes"]
+    )
+    assert "Other paths shrank by 4.9 KB" in cli("flamegraph", later.name, "--since", earlier.name).stderr
+
+
+def test_growth_by_count(earlier, later):
+    result = flamegraph(later, since=earlier, unit="count")
+    assert weights(result) == {
+        "Orders;Array;Order": 200,
+        "Orders;Array;Order;Line": 200,
+        "Notes;Array;Note": 30,
+    }
+    assert result.shrinkage == 45
+
+
+def test_growth_is_an_estimate_where_the_folded_paths_are_too_many_to_list(
+    graph, later, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("heapgraph.loader.outline.owner_paths._MOST_FOLDED_KEYS", 0)
+    unlisted = graph.dump(shop(tmp_path / "flame-unlisted.json", 101, 10, 50, 0))
+    result = flamegraph(later, since=unlisted)
+    frames = {frame.stack[-1]: frame for frame in result.frames}
+    assert frames["Note"].estimated and 4000 - 2048 <= frames["Note"].bytes <= 3000
+    assert not frames["Order"].estimated
+    assert (
+        result.total - result.shrinkage == later.facts["reachable_bytes"] - unlisted.facts["reachable_bytes"]
+    )
+
+
+@pytest.mark.parametrize("unit", ["bytes", "count"])
+@pytest.mark.parametrize("of", ["retained", "allocated", "growth"])
+def test_the_weights_sum_to_the_total_in_the_format_that_the_extension_implies(
+    cli, earlier, later, tmp_path, of, unit
+):
+    arguments = [
+        "flamegraph",
+        later.name,
+        "--of",
+        of,
+        "--unit",
+        unit,
+        *["--since", earlier.name] * (of == "growth"),
+    ]
+    texts = {}
+    for extension in ("json", "folded", "speedscope.json", "svg"):
+        cli(*arguments, "-o", tmp_path / f"x.{extension}")
+        texts[extension] = (tmp_path / f"x.{extension}").read_text("utf-8")
+    result = json.loads(texts["json"])
+    expected = [(frame["stack"], frame[unit]) for frame in result["frames"]]
+    assert (result["dump"], result["unit"]) == (later.name, unit)
+    assert sum(weight for _, weight in expected) == result["total"] > 0
+
+    folded = [line.rpartition(" ") for line in texts["folded"].splitlines()]
+    assert [(stack.count(";") + 1, int(weight)) for stack, _, weight in folded] == [
+        (len(stack), weight) for stack, weight in expected
+    ]
+    speedscope = json.loads(texts["speedscope.json"])
+    [profile], names = speedscope["profiles"], speedscope["shared"]["frames"]
+    stacks = [[names[at]["name"] for at in sample] for sample in profile["samples"]]
+    assert list(zip(stacks, profile["weights"], strict=True)) == expected
+    assert (profile["endValue"], profile["unit"]) == (result["total"], {"count": "none"}.get(unit, unit))
+    top_row = ElementTree.fromstring(texts["svg"]).findall(f"{SVG}svg/{SVG}svg[@y='22']")
+    assert sum(int(box.get("data-weight")) for box in top_row) == result["total"]
+
+
+def test_mistakes_name_the_way_out(cli, earlier, later):
+    assert "--since" in cli("flamegraph", later.name, "--of", "growth", status=2).stderr
+    assert "--of growth" in cli("flamegraph", later.name, "--of", "retained", "--since", "x", status=2).stderr
+    assert (
+        "trace_object_allocations_start"
+        in cli("flamegraph", earlier.name, "--of", "allocated", status=1).stderr
+    )
+
+
+def test_a_folded_name_cannot_pass_for_a_weight_or_a_comment():
+    frames = [Frame(["# a;b\nc", "Row 12"], 1, 7), Frame([""], 1, 3)]
+    folded = as_folded(Flamegraph("odd", "retained", "bytes", 10, frames))
+    assert folded == "#\\x20a\\x3bb\\nc;Row\\x2012 7\n(unnamed) 3\n"
+
+
+def test_a_large_picture_stays_small_and_keeps_its_total():
+    frames = [Frame([f"class Gem::Model{number}", "String"], 1, 10) for number in range(20_000)]
+    picture = as_svg(Flamegraph("large", "retained", "bytes", 200_000, frames))
+    assert len(picture) < 1_000_000
+    assert "Gem::*: 200 KB, 100.0%" in picture and "37,501 smallest frames" in picture
+
+
+def test_an_empty_picture_says_so():
+    assert "No path grew." in as_svg(Flamegraph("2", "growth", "bytes", 0, [], since="1"))
+
+
+def test_the_picture_zooms_searches_and_keeps_names_as_text(cli, later, tmp_path):
+    cli("flamegraph", later.name, "--of", "allocated", "-o", tmp_path / "x.svg")
+    with chromium() as browser, opened(browser, tmp_path / "x.svg") as page:
+
+        def frame(name):
+            return page.locator(".frames > svg").filter(has_text=re.compile(f"^{re.escape(name)}: ")).last
+
+        def width(name):
+            return frame(name).locator("rect").evaluate("rect => rect.getBBox().width")
+
+        assert page.locator(".frames text").all_text_contents().count(safe(HOSTILE)) == 2
+        assert width("Order") == pytest.approx(1200 * 30_000 / 66_500, abs=1)
+        frame("Line").locator("rect").hover()
+        assert page.locator(".details").text_content() == "Line: 18.0 KB, 27.1%"
+        frame("place").locator("rect").click()
+        assert width("Order") == pytest.approx(1200 * 30 / 48, abs=1)
+        assert not frame("Garbage").is_visible()
+        page.locator("button").click()
+        assert frame("Garbage").is_visible()
+        page.locator("input").press_sequentially("ORDER")
+        assert page.locator(".match text").all_text_contents() == ["orders.rb:7 in app", "Order"]
+        assert page.locator("output").text_content() == "72.2% matched"
+
+
+@pytest.mark.extended
+def test_speedscope_files_are_valid_against_its_schema(cli, later, tmp_path):
+    fetch = [outside.program("npm"), "pack", "--silent", "speedscope@1.25.0"]
+    subprocess.run(fetch, cwd=tmp_path, check=True, capture_output=True)
+    with tarfile.open(tmp_path / "speedscope-1.25.0.tgz") as package:
+        schema = json.load(package.extractfile("package/dist/release/file-format-schema.json"))
+    for unit in ("bytes", "count"):
+        document = json.loads(cli("flamegraph", later.name, "--unit", unit, "--format", "speedscope").stdout)
+        jsonschema.validate(document, schema)
+    document["profiles"][0]["unit"] = "objects"
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(document, schema)

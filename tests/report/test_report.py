@@ -1,0 +1,195 @@
+import re
+from dataclasses import replace
+
+import pytest
+from markdown_it import MarkdownIt
+
+from heapgraph.api.report import report
+from heapgraph.cli.render.report import pictures
+from heapgraph.cli.render.report.html import as_html
+from heapgraph.cli.render.report.markdown import as_markdown
+from heapgraph.cli.render.words import safe
+from support.heaps import Heap
+from support.pages import HOSTILE, chromium, opened
+
+SECRET = "hunter2"
+SESSION = f"Session{HOSTILE}"
+FILE = f"app/{HOSTILE}.rb"
+
+
+def sessions(path, step):
+    """Two containers hold 100 more sessions in each dump. With its token, one takes 200 bytes."""
+    heap = Heap(0x7F4200000000)
+    first, second = heap.array([]), heap.array([])
+    tenants = heap.hash({f'{SECRET} → "]': first, "other": heap.array([])})
+    heap.module("Store", heap.instance("Registry", tenants, heap.instance("Audit", second)))
+    steady = {"file": "/gems/rack-3.0.0/lib/rack.rb", "line": 1, "generation": 0}
+    heap.module("Routes", heap.array([heap.instance("Route", memsize=900, **steady) for _ in range(200)]))
+    for number in range(100 * step):
+        site = {"file": FILE, "line": 9, "method": HOSTILE, "generation": 1 + number // 100}
+        token = heap.string(f"{SECRET}-{number}{HOSTILE}", memsize=80)
+        session = heap.instance(SESSION, token, memsize=120, **site)
+        for holder in (first, second):
+            heap.refer(holder, session)
+            heap.records[holder]["length"] += 1
+    return heap.write(path)
+
+
+@pytest.fixture(scope="module")
+def dumps(graph, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    return [graph.dump(sessions(folder / f"report-{step}.json", step)) for step in (1, 2, 3)]
+
+
+@pytest.fixture(scope="module")
+def result(dumps):
+    return report(*dumps)
+
+
+@pytest.fixture(scope="module")
+def file(cli, dumps, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    cli("report", *(dump.name for dump in reversed(dumps)), "-o", path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="module")
+def page(browser, file):
+    with opened(browser, file) as shown:
+        yield shown
+
+
+def texts(page, selector):
+    return [" ".join(text.split()) for text in page.locator(selector).all_text_contents()]
+
+
+def test_it_leads_with_the_verdict_and_shows_the_evidence(page):
+    assert texts(page, "h1") == ["This process leaks"]
+    assert "out of order" in texts(page, ".warning")[0]
+    assert texts(page, ".suspect .history .value") == ["100", "200", "300"]
+    assert texts(page, ".suspect .fix") == ["Emptying both holders would free 60.0 KB (600 objects)."]
+    assert texts(page, ".retention > .step:not(.kept)") == ["Store", "Registry"]
+    assert texts(page, ".branch .step:not(.holder)") == [f'Hash["{SECRET} → \\"]"]', "Audit"]
+    assert len(texts(page, ".holder")) == 2
+    assert "may hold string values" in texts(page, "#privacy")[0]
+
+
+def test_the_cypher_runs_as_copied(graph, page):
+    rows = graph.cypher(page.locator(".cypher").text_content())
+    assert rows[0]["counts"] == [100, 200, 300]
+
+
+def test_text_from_the_dump_stays_text(page):
+    assert texts(page, ".suspect h3 code") == [safe(SESSION)]
+    assert texts(page, ".suspect .first code") == [safe(FILE) + ":9"]
+    assert texts(page, "#growth .frames .marked text") == [safe(SESSION)]
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
+
+
+def test_tables_sort_by_value(page):
+    def first(column):
+        return page.locator(f"#classes tbody tr:first-child td:nth-child({column})").text_content()
+
+    assert (first(1), first(3), first(2)) == (safe(SESSION), "+200", "+24.0 KB")
+    size = page.locator("#classes").get_by_role("button", name=re.compile("^Size"))
+    size.click()
+    assert (first(1), first(4)) == ("Route", "180 KB")
+    size.click()
+    assert first(4) == "40 B"
+    page.locator("#classes").get_by_role("button", name="Class").click()
+    assert first(1) == "Array"
+    assert texts(page, "#gems tbody td:first-child") == ["(application)", "rack"]
+    assert texts(page, "#sites tbody td:nth-child(2)") == ["+24.0 KB", "–"]
+
+
+def test_each_flamegraph_zooms_and_searches_by_itself(page):
+    routes = page.locator("#retained .frames > svg", has_text="Route: ").locator("rect")
+    page.locator("#retained input").fill("route")
+    assert texts(page, "#retained .match text") == ["Routes (module)", "Route", "Route (class)"]
+    assert not page.locator("#growth .match").count()
+    before = routes.bounding_box()["width"]
+    routes.click()
+    assert routes.bounding_box()["width"] == pytest.approx(1120, abs=3) and before < 900
+    assert not page.locator("#growth .outside").count()
+
+
+def test_generations_after_the_first_dump_stand_out(page):
+    titles = page.locator(".plot .new").evaluate_all("bars => bars.map(bar => bar.title)")
+    assert titles == ["GC 2: 100 objects", "GC 3: 100 objects"]
+
+
+def test_it_fits_a_narrow_dark_screen(browser, file):
+    with opened(browser, file, width=360, color_scheme="dark") as narrow:
+        assert narrow.evaluate("document.documentElement.scrollWidth") == 360
+        assert narrow.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 29)"
+
+
+def test_markdown_keeps_text_from_the_dump_in_code(result):
+    parser = MarkdownIt("commonmark").enable("table")
+    warned = replace(result, leaks=replace(result.leaks, warnings=[HOSTILE]))
+    blocks = parser.parse(as_markdown(warned))
+    inline = [token for block in blocks for token in block.children or []]
+    spans = [token.content for token in inline if token.type == "code_inline"]
+    assert spans.count(safe(SESSION)) == 4  # the heading, its site, and a row in two tables
+    assert spans.count(safe(FILE) + ":9") == 2
+    assert not any(
+        "alert" in token.content for token in [*inline, *blocks] if token.type.startswith(("text", "html"))
+    )
+    assert [block.content for block in blocks if block.type == "fence"] == [
+        result.leaks.suspects[0].cypher + "\n"
+    ]
+    assert "would free 60.0 KB" in as_markdown(result)
+
+
+@pytest.mark.parametrize("form", ["html", "markdown", "json"])
+def test_redact_keeps_values_out_although_the_dumps_were_loaded_with_them(cli, dumps, form):
+    arguments = ["report", *(dump.name for dump in dumps), "--format", form]
+    plain = cli(*arguments).stdout
+    assert f"{SECRET} " in plain and f"{SECRET}-" in plain  # the key, and a sample
+    redacted = cli(*arguments, "--redact").stdout
+    assert SECRET not in redacted
+    assert '"holds_values": false' in redacted or "holds no string values" in redacted
+
+
+def test_one_dump_has_no_growth_and_no_verdict(dumps):
+    alone = report(dumps[-1])
+    assert 'id="growth"' not in as_html(alone)
+    assert "One dump cannot show a leak" in as_html(alone)
+    assert "### Classes with the most memory" in as_markdown(alone)
+
+
+def test_dumps_without_tracing_or_growth(graph, tmp_path):
+    heap = Heap(0x7F4300000000)
+    heap.module("Idle", heap.string("waiting"))
+    first = graph.dump(heap.write(tmp_path / "report-idle-1.json"))
+    heap.string("garbage")
+    idle = report(first, graph.dump(heap.write(tmp_path / "report-idle-2.json")))
+    assert all(
+        words in as_html(idle) for words in ("No leak in the Ruby heap", "No path grew", "heapgraph run")
+    )
+    assert as_markdown(idle).startswith("## No leak in the Ruby heap")
+
+
+def test_a_holder_that_cannot_be_emptied_is_explained_and_gets_an_estimate(result):
+    suspect = result.leaks.suspects[0]
+    holder = replace(suspect.holders[0], address=None, kind="finalizer", path="(finalizers)")
+    held = replace(suspect, holders=[holder], holder_count=1, freed_objects=None, freed_bytes=None)
+    page = as_html(replace(result, leaks=replace(result.leaks, suspects=[held])))
+    assert "ObjectSpace.define_finalizer" in page and "about the 60.0 KB that they own (an estimate)" in page
+
+
+def test_a_folded_repeat_is_one_step_of_the_picture(result):
+    suspect = result.leaks.suspects[0]
+    holder = replace(suspect.holders[0], path="(VM) → (Node → Link) ×4 → Array")
+    picture = pictures.retention(replace(suspect, holders=[holder], holder_count=3))
+    assert (picture.trunk, picture.branches[0].steps, picture.more) == (
+        ["(VM)", "(Node → Link) ×4"],
+        ["Array"],
+        2,
+    )
