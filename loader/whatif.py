@@ -61,17 +61,15 @@ class Clearing:
     def weakly_held(self) -> Array:
         """The rows under the cleared objects that would be freed too, but for a cache or a stack scan."""
         heap = self._heap
-        search = Search(
-            heap.offsets, heap.targets, heap.holds, (self.fate == Fate.HELD.value).astype(np.uint8)
-        )
-        search.spread(self._from_live(self._cut), Hold.CODE.value, 2)
-        return np.flatnonzero((search.marks == 2) & (self.fate == Fate.CACHED.value))
+        is_cached = self.fate == Fate.CACHED.value
+        search = Search(heap.offsets, heap.targets, heap.holds, (~is_cached).astype(np.uint8))
+        search.spread(self._lost_edges(self.freed), Hold.CODE.value, 1)
+        return np.flatnonzero(is_cached & (search.marks == 1))
 
     def survivors(self) -> Array:
         """What the cleared and the freed objects refer to and lives on, without constants and VM code."""
         heap = self._heap
-        data = self.freed[~self._is_runtime(self.freed)]
-        edges = np.concatenate((self._from_live(self._cut), edges_of(heap.offsets, data)))
+        edges = self._lost_edges(self.freed[~self._is_runtime(self.freed)])
         is_referred = np.zeros(len(self.fate), np.bool_)
         is_referred[heap.targets[edges[heap.via[edges] != Via.CLASS]]] = True
         is_referred[self._cleared] = is_referred[self.freed] = False
@@ -116,6 +114,9 @@ class Clearing:
             "label": heap.label(row),
             "length": length if length >= 0 else None,
         }
+
+    def _lost_edges(self, freed: Array) -> Array:
+        return np.concatenate((self._from_live(self._cut), edges_of(self._heap.offsets, freed)))
 
     def _from_live(self, edges: Array) -> Array:
         return edges[self.fate[sources_of(self._heap.offsets, edges)] != 0]  # type: ignore[no-any-return]

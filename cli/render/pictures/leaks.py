@@ -69,5 +69,5 @@ def _holder_box(group: list[Holder]) -> Box:
     if is_many:
         amount = "" if first.kind == "many objects" else f", {len(group):,} of them"
     address = f"{'such as ' * is_many}{first.address}" if first.address else ""
-    kind = f"({first.kind})" * (first.kind != "container")
+    kind = f"({first.kind})" * (first.kind != "container" and first.kind not in first.path)
     return Box([amount, address, kind], None, "group" if is_many else "object")

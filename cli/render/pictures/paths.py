@@ -10,6 +10,7 @@ from heapgraph.errors import UsageError
 
 _HEAD_NODES, _TAIL_NODES = 8, 6
 _MOST_ARROWS = 400  # beyond this, Graphviz takes minutes and nobody can follow them
+_NOT_CLASSES = {"Site", "Generation", "Dump"}  # they count objects, but are not named after them
 _HOLDING = ("REFERENCES", "OWNS", "HOLDS")
 
 
@@ -21,6 +22,7 @@ def rows_picture(rows: Sequence[Row]) -> Picture:
             "Pass --format text, or return a path: MATCH path = (a)-->(b) RETURN path",
         )
     picture = Picture(f"{plural(len(rows), 'row')} of a query", measure="bytes")
+    picture.relation = "An arrow without a type leads from a holder to what it holds."
     arrows: list[tuple[str, str, Arrow]] = []
     left_out: set[str] = set()
     for part in parts:
@@ -87,9 +89,9 @@ def _box(node: Node) -> Box:
     elif node.get("type") in ("CLASS", "MODULE"):
         kind = "module"
     lines = [
-        f"{name}, {plural(count, 'object')}" if {"Site", "Generation", "Dump"} & {*node.labels} else None,
+        f"{name}, {plural(count, 'object')}" if _NOT_CLASSES & {*node.labels} else counted(count, name),
         quoted(str(node["value"]), 32) if "value" in node else str(node.get("block", "")),
         str(node.get("address", "")),
         f"{size(numbers[measure])} {measure.removesuffix('bytes').rstrip('_')}".rstrip() if measure else "",
     ]
-    return Box([lines[0] or counted(count, name), *filter(None, lines[1:])], numbers.get(measure), kind)
+    return Box(lines, numbers.get(measure), kind)

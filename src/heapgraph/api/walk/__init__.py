@@ -87,7 +87,7 @@ def _left_out(search: Search, dropped: set[merging.Merged], back_references: int
         "Starting points in those nodes: {}.": sum(node.count for node in dropped if node.main.is_start),
         "References that were not looked at, to bound the work: {}.": sum(group.unlisted for group in groups),
         "Objects that were counted but not followed, to bound the work: {}.": search.unfollowed_objects,
-        "Links of the longest chain, and what else refers to them: {}.": max(
+        "Links skipped in a long chain, and what else refers to them: {}.": max(
             (link.skipped for group in groups for link in group.holders.values()), default=0
         ),
         "Edges from what only their own target keeps alive: {}.": back_references,
