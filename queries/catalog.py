@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,8 +40,17 @@ def names() -> list[str]:
     return list(_files())
 
 
-def all_queries() -> list[Query]:
-    return [_read(*found) for found in _files().values()]
+def all_queries(warn: Callable[[str], None]) -> list[Query]:
+    """A user's file with a wrong header is left out, so that it cannot hide the rest."""
+    queries = []
+    for path, topic in _files().values():
+        try:
+            queries.append(_read(path, topic))
+        except QueryError as error:
+            if topic != "yours":
+                raise
+            warn(error.message)
+    return queries
 
 
 def find(name: str) -> Query:

@@ -64,7 +64,7 @@ def queries(
         raise UsageError(
             "--source takes a query's name and no values.", "Run: heapgraph queries NAME --source"
         )
-    rows = describe_queries(name)
+    rows = describe_queries(name, graph.progress)
     if name is None:
         output.emit(
             rows,

@@ -70,7 +70,7 @@ def write_browser_files(graph: Graph, folder: str | os.PathLike[str]) -> list[Pa
         f"heapgraph {query.topic}/{query.name}.cypher": (
             f"// {query.name}\n{query.header}\n{examples.runnable(query, {})}\n"
         )
-        for query in catalog.all_queries()
+        for query in catalog.all_queries(graph.progress.warn)
     }
     favourites, style = Path(folder, "heapgraph-favourites.zip"), Path(folder, "heapgraph.grass")
     try:

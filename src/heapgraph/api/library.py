@@ -7,6 +7,7 @@ from typing import Any
 
 from heapgraph.api.dump import Dump
 from heapgraph.api.graph import DumpReference, Graph
+from heapgraph.common.progress import Progress
 from heapgraph.common.rows import Rows
 from heapgraph.errors import DumpError, NotFoundError
 from heapgraph.queries import catalog, runner
@@ -42,7 +43,7 @@ _PLACEHOLDERS: dict[str, Any] = {
 }
 
 
-def describe_queries(name: str | None = None) -> Rows:
+def describe_queries(name: str | None = None, progress: Progress | None = None) -> Rows:
     """Each query's header, or that of one."""
     return Rows(
         [
@@ -55,7 +56,9 @@ def describe_queries(name: str | None = None) -> Rows:
                 "returns": list(query.returns),
                 "caveats": list(query.caveats),
             }
-            for query in ([catalog.find(name)] if name else catalog.all_queries())
+            for query in (
+                [catalog.find(name)] if name else catalog.all_queries((progress or Progress()).warn)
+            )
         ]
     )
 

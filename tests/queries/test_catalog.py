@@ -1,0 +1,98 @@
+"""What must hold for every query of the library."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from heapgraph.api.library import Examples
+from heapgraph.database import schema
+from heapgraph.queries import catalog
+from heapgraph.queries.parameters import used_in
+from support.outside import PROJECT
+
+FILES = sorted((PROJECT / "queries").glob("*/*.cypher"))
+# These are the parts of one command each, and are tested through it.
+TESTED_BY_COMMAND = ("leaks", "pictures", "flamegraphs", "whatif")
+PROPERTIES = {
+    name for entry in (*schema.LABELS.values(), *schema.RELATIONSHIPS.values()) for name in entry.properties
+}
+# Operators that read every object of every dump.
+RUNAWAY = re.compile(r"AllNodesScan|AllRelationshipsScan|RelationshipTypeScan|NodeByLabelScan.*:Object\b")
+
+
+@pytest.fixture(params=FILES, ids=lambda path: path.stem)
+def query(request):
+    return catalog.find(request.param.stem)
+
+
+def code(query):
+    return re.sub(r"//.*|'[^']*'", "", query.cypher)
+
+
+def operators(plan):
+    yield f"{plan['operatorType']} {plan['args'].get('Details', '')}"
+    for child in plan.get("children", []):
+        yield from operators(child)
+
+
+def test_names_are_distinct_and_plain():
+    names = [path.stem for path in FILES]
+    assert len(set(names)) == len(names) > 40
+    assert all(re.fullmatch(r"[a-z]+(-[a-z]+)*", name) for name in names)
+
+
+def test_the_header_is_complete(query):
+    assert query.question
+    assert query.needs
+    assert query.returns
+    assert all(parameter.description for parameter in query.parameters)
+    assert {parameter.name for parameter in query.parameters} == used_in(query.cypher)
+
+
+def test_it_is_bounded(query):
+    assert re.search(r"\bLIMIT (\$limit|1)\b", code(query))
+
+
+def test_it_uses_only_the_graph_model(query):
+    text = code(query)
+    labels = re.findall(r"[(\w]:([A-Z_]\w*(?:[:|][A-Z_]\w*)*)", text) + re.findall(r"\[:([\w|]+)", text)
+    assert set(re.split("[:|]", ":".join(labels))) - {""} <= {
+        *schema.LABELS,
+        *schema.RELATIONSHIPS,
+        schema.MARKER,
+    }
+    # A key that the query itself puts into a map may be read back.
+    in_patterns = re.findall(r"[(\[]\w*(?::[\w:|]+)? \{(.*?)\}[)\]]", text)
+    matched = {key for pattern in in_patterns for key in re.findall(r"(?:^|, )(\w+): ", pattern)}
+    own_keys = set(re.findall(r"(\w+): ", text)) - matched
+    read = set(re.findall(r"(?<!\.)\.([a-z_]+)", text))
+    assert (read - own_keys) | matched <= PROPERTIES
+
+
+def test_a_match_by_label_alone_is_limited_to_our_nodes(query):
+    outline = "|".join(name for name, label in schema.LABELS.items() if label.level == "outline")
+    assert not re.search(rf"MATCH \(\w*:(?!OwnerPath)({outline})( \{{[^}}]*\}})?\)(?!<?-)", code(query))
+
+
+def test_it_has_an_answer_test(query):
+    if query.topic in TESTED_BY_COMMAND:
+        users = "".join(path.read_text() for path in (PROJECT / "src" / "heapgraph" / "api").rglob("*.py"))
+        assert f'"{query.name}"' in users
+        assert list((PROJECT / "tests" / query.topic).glob("test_*.py"))
+    else:
+        tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+        assert f"def test_{query.name.replace('-', '_')}(" in tests
+
+
+def test_it_runs_when_pasted_only_reads_and_returns_what_it_says(server, series, query):
+    slots = [parameter.type for parameter in query.parameters if parameter.type in ("dump", "dumps")]
+    dumps = series.dumps if "dumps" in slots else series.dumps[len(series.dumps) - len(slots) :]
+    text = Examples(server, dumps).runnable(query, {})
+    assert not used_in(text)
+    ran = server.database.connect().execute_query(f"PROFILE {text}", routing_="r")
+    assert tuple(ran.keys) == query.returns
+    assert ran.summary.query_type == "r"
+    assert not [operator for operator in operators(ran.summary.profile) if RUNAWAY.search(operator)]
+    if query.name == "retained-set":
+        assert any("BFS" in operator for operator in operators(ran.summary.profile))

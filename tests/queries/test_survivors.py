@@ -1,0 +1,119 @@
+"""Object identity, checked against real Rubies whose objects carry serial numbers."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import outside
+
+TOKENS = {"class": "Token", "limit": 100_000}
+RUBIES = [None, *(pytest.param(version, marks=pytest.mark.extended) for version in ("3.4", "4.0"))]
+
+
+class Run:
+    """Dumps 1 to 3 follow each other; the heap was compacted before dump 4."""
+
+    def __init__(self, graph, folder, mode, version):
+        script = Path(__file__).with_name("survivors.rb")
+        subprocess.run([outside.ruby(version), "--disable-gems", script, mode, folder], check=True)
+        self._graph, self._folder = graph, folder
+
+    def file(self, number):
+        return self._folder / f"{number}.json"
+
+    def ask(self, query, *numbers, **parameters):
+        return self._graph.query(query, *map(self.file, numbers), **parameters)
+
+    def tokens(self, number):
+        """Each Token's address, by its serial number."""
+        records = [json.loads(line) for line in self.file(number).read_text(errors="replace").splitlines()]
+        (token,) = [each["address"] for each in records if each.get("name") == "Token"]
+        values = {each["address"]: each["value"] for each in records if "value" in each}
+        tokens = [each for each in records if each["type"] == "OBJECT" and each.get("class") == token]
+        return {values[each["references"][0]]: each["address"] for each in tokens}
+
+
+def addresses(rows):
+    return {row["address"] for row in rows}
+
+
+def only_in(tokens, others):
+    return {address for serial, address in tokens.items() if serial not in others}
+
+
+@pytest.fixture(scope="module", params=RUBIES)
+def traced(request, graph, tmp_path_factory):
+    return Run(graph, tmp_path_factory.mktemp("traced"), "traced", request.param)
+
+
+def test_with_tracing_every_object_is_told_right(traced):
+    first, second, third = map(traced.tokens, (1, 2, 3))
+    new = only_in(second, first)
+    assert len(new & set(first.values())) > 20, "no slot was reused, so addresses alone would do"
+    for query, numbers, truth in [
+        ("new-objects", (1, 2), new),
+        ("surviving-objects", (1, 2), set(second.values()) - new),
+        ("freed-objects", (1, 2), only_in(first, second)),
+        ("kept-objects", (1, 2, 3), only_in(third, first) - only_in(third, second)),
+    ]:
+        rows = traced.ask(query, *numbers, **TOKENS)
+        assert addresses(rows) == truth, query
+        assert {row["estimate"] for row in rows} == {False}
+
+
+def test_the_counts_agree_with_the_lists(traced):
+    (counts,) = traced.ask("object-turnover", 1, 2)
+    assert not counts["compacted"]
+    for fate in ("new", "surviving", "freed"):
+        assert counts[fate] == len(traced.ask(f"{fate}-objects", 1, 2, limit=100_000))
+
+
+def test_compaction_is_noticed_and_every_answer_is_an_estimate(traced):
+    third, fourth = traced.tokens(3), traced.tokens(4)
+    assert any(fourth.get(serial, address) != address for serial, address in third.items())
+    assert traced.ask("object-turnover", 3, 4)[0]["compacted"]
+    for query in ("new-objects", "surviving-objects", "freed-objects"):
+        assert {row["estimate"] for row in traced.ask(query, 3, 4, **TOKENS)} == {True}
+    assert {row["estimate"] for row in traced.ask("kept-objects", 2, 3, 4, **TOKENS)} == {True}
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("version", ["3.4", "4.0"])
+def test_from_ruby_3_4_generations_see_through_compaction(graph, tmp_path, version):
+    run = Run(graph, tmp_path, "traced", version)
+    second, third, fourth = map(run.tokens, (2, 3, 4))
+    new = only_in(fourth, third)
+    assert addresses(run.ask("new-objects", 3, 4, **TOKENS)) == new
+    assert addresses(run.ask("surviving-objects", 3, 4, **TOKENS)) == set(fourth.values()) - new
+    assert addresses(run.ask("kept-objects", 2, 3, 4, **TOKENS)) == only_in(fourth, second) - new
+    assert len(run.ask("freed-objects", 3, 4, **TOKENS)) == len(only_in(third, fourth))
+
+
+def test_a_dump_from_a_forked_child_is_not_taken_for_compaction(graph, tmp_path):
+    run = Run(graph, tmp_path, "forked", None)
+    rows = run.ask("new-objects", 1, 2, **TOKENS)
+    assert addresses(rows) == only_in(run.tokens(2), run.tokens(1))
+    assert {row["estimate"] for row in rows} == {False}
+
+
+def test_without_tracing_every_format_says_estimate(graph, cli, tmp_path):
+    run = Run(graph, tmp_path, "untraced", None)
+    arguments = ("diff", run.file(2), run.file(3), "--by", "object", "--class", "Token", "--limit", 100_000)
+    rows = cli.json(*arguments)
+    assert set() < addresses(rows) < only_in(run.tokens(3), run.tokens(2))
+    assert {row["estimate"] for row in rows} == {True}
+    header, first, *_ = cli(*arguments, "--format", "csv").stdout.splitlines()
+    assert (header.split(",")[-1], first.split(",")[-1]) == ("estimate", "true")
+    text = cli(*arguments)
+    assert "(an estimate)" in text.stdout
+    assert "without allocation tracing" in text.stderr
+    assert "compacted" not in text.stderr
+    assert "seems to have been compacted" in cli("diff", run.file(3), run.file(4), "--by", "object").stderr
+
+
+def test_the_command_says_why_compaction_makes_an_estimate(traced, cli):
+    result = cli("diff", traced.file(3), traced.file(4), "--by", "object")
+    assert "(an estimate)" in result.stdout
+    assert "as after compaction" in result.stderr
