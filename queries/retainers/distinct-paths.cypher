@@ -15,6 +15,10 @@ CALL (object) {
   MATCH path = (start)-[:OWNS*0..2000]->(holder)-[reference:REFERENCES]->(junction)-[:OWNS*0..12]->(object)
   WHERE reference.fallback IS NULL AND coalesce(reference.name, '') <> '.class' AND coalesce(holder.reachable, true)
     AND (holder.internal IS NULL OR holder.storage) AND NOT (holder)-[:OWNS]->(junction)
+    // Deep in a chain OWNS skips the neighbouring links, but they are the same path.
+    AND NOT EXISTS {
+      ()-[owns:OWNS]->(junction) WHERE owns.skipped > 0 AND (holder.route = junction.route OR (holder)-[:DOMINATES]->(junction))
+    }
     AND (junction = object OR ()-[:OWNS]->(junction))
     AND NOT ()-[:OWNS]->(start) AND single(step IN nodes(path) WHERE step = junction)
   WITH holder, junction, path LIMIT 1000

@@ -6,10 +6,12 @@
 // returns: address, class, path
 // caveat: Leaves out VM code and caches, garbage, and what the object itself owns.
 MATCH (object:Object {dump: $dump, address: $address})
-OPTIONAL MATCH (owner)-[:OWNS]->(object)
+OPTIONAL MATCH (owner)-[owns:OWNS]->(object)
 MATCH (holder)-[reference:REFERENCES]->(object)
 WHERE (owner IS NULL OR holder <> owner) AND reference.fallback IS NULL AND coalesce(holder.reachable, true)
   AND (holder.internal IS NULL OR holder.storage) AND coalesce(reference.name, '') <> '.class'
+  // Deep in a chain OWNS skips the neighbouring links, but they are the same path.
+  AND (owns.skipped IS NULL OR NOT (coalesce(holder.route = object.route, false) OR (holder)-[:DOMINATES]->(object)))
 WITH DISTINCT object, holder LIMIT 200
 MATCH path = (start)-[:OWNS*0..2000]->(holder)
 WHERE NOT ()-[:OWNS]->(start) AND NOT object IN nodes(path)

@@ -13,7 +13,8 @@ PATIENCE = 120_000  # milliseconds
 DROP = """([name, content]) => {
   const dataTransfer = new DataTransfer();
   dataTransfer.items.add(new File([Uint8Array.from(atob(content), c => c.charCodeAt(0))], name));
-  document.querySelector('[data-testid=main]').dispatchEvent(new DragEvent('drop', {dataTransfer, bubbles: true}));
+  const main = document.querySelector('[data-testid=main]');
+  main.dispatchEvent(new DragEvent('drop', {dataTransfer, bubbles: true}));
 }"""
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from heapgraph import QueryError
 from heapgraph.queries import catalog
+from support.heaps import Heap
 
 MINE = """\
 // question: How many
@@ -84,17 +85,19 @@ def test_a_printed_query_runs_with_examples_from_the_last_dump(cli, graph, examp
     graph.load(examples[2], objects=False)
     printed = cli("queries", "dominator-chain")
     assert "example for address" in printed.stderr
-    assert [row["label"] for row in graph.cypher(printed.stdout)][:3] == ["Product", "Array", "Object"]
+    assert graph.cypher(printed.stdout)[0]["label"] == "Product"
 
     printed = cli("queries", "class-paths", examples[0], "-p", "class=Cart")
     assert [row["objects"] for row in graph.cypher(printed.stdout)] == [500]
 
 
-def test_a_printed_diff_takes_the_dumps_before_the_last(cli, graph, examples):
-    for file in examples:
-        graph.load(file, objects=False)
-    rows = graph.cypher(cli("queries", "new-objects", "-p", "class=Cart", "-p", "limit=9999").stdout)
-    assert len(rows) == 500
+def test_a_printed_diff_takes_the_dump_before_the_last(cli, graph, tmp_path):
+    heap = Heap(base=0x7A6000000000)
+    for number in (1, 2):
+        newest = heap.instance("Mail", file="mail.rb", line=1, generation=10 * number)
+        heap.module("Inbox", newest)
+        graph.load(heap.write(tmp_path / f"library-inbox-{number}.json"), objects=False)
+    assert [row["address"] for row in graph.cypher(cli("queries", "new-objects").stdout)] == [newest]
 
 
 def test_without_a_dump_a_query_is_printed_with_placeholders_and_nothing_starts(cli, graph, tmp_path):

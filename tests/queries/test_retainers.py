@@ -135,6 +135,7 @@ def test_the_end_of_a_long_chain_is_still_held(planted):
     assert (shortest["steps"], shortest["path"]) == (len(planted.chain) + 2, None)
     assert planted.ask("path-avoiding", address=planted.chain[0])[0]["held"]
     assert not planted.ask("path-avoiding", address=planted.chain[0], avoid=planted.chain[1000])[0]["held"]
+    assert planted.ask("other-holders", address=planted.chain[0]) == []
     assert texts(planted.ask("distinct-paths", address=planted.chain[0])) == [
         "History → Link → (2,498 more steps) → Link"
     ]

@@ -111,7 +111,7 @@ class Examples:
 
     @cached_property
     def series(self) -> list[Dump]:
-        """The dumps given, or the one loaded last after those loaded before it from the same process."""
+        """The dumps given, or the one loaded last after the earlier ones of its process."""
         if self._given:
             return self._given
         try:
@@ -121,11 +121,9 @@ class Examples:
         if last is None:
             self._graph.progress.warn("You have loaded no dump, so names and addresses are placeholders.")
             return []
-        alike = [
-            dump for dump in self._graph.dumps() if dump.facts.get("lineage") == last.facts.get("lineage")
-        ]
-        alike.sort(key=lambda dump: (dump.facts.get("max_generation", 0), dump.facts.get("modified_at", "")))
-        return alike[: [dump.name for dump in alike].index(last.name) + 1][-_SERIES:]
+        alike = (d for d in self._graph.dumps() if d.facts.get("lineage") == last.facts.get("lineage"))
+        earlier = {_age(dump): dump for dump in alike if _age(dump) < _age(last)}
+        return [*(earlier[age] for age in sorted(earlier)), last][-_SERIES:]
 
     def _dump_values(self, query: Query, slots: list[Parameter]) -> dict[str, Any]:
         if not slots or not self.series:
@@ -146,6 +144,12 @@ class Examples:
     def _found_in(self, dumps: str | list[str] | None) -> Mapping[str, Any]:
         names = [dumps] if isinstance(dumps, str) else dumps or [dump.name for dump in self.series]
         return self._graph.cypher(_EXAMPLES, {"dump": names[-1]})[0] if names else {}
+
+
+def _age(dump: Dump) -> tuple[int, str]:
+    """Equal for two loads of one traced heap, such as a plain and a redacted one."""
+    generation = dump.facts.get("max_generation")
+    return (-1, dump.facts.get("modified_at", "")) if generation is None else (generation, "")
 
 
 def _has_store(graph: Graph) -> bool:
