@@ -16,6 +16,7 @@ from heapgraph.errors import HeapgraphError, UsageError
 Rendered = RenderableType | bytes
 
 _BY_EXTENSION = {"txt": "text", "gv": "dot", "md": "markdown", "htm": "html"}
+_BINARY = ("png", "rbkit")
 _UNWRAPPED = 10_000  # columns, so that `grep` finds a path on one line
 
 
@@ -28,6 +29,8 @@ class Output:
             raise UsageError(
                 f"This command has no format {self.format}.", f"Pass --format {'|'.join(formats)}."
             )
+        if self.format in _BINARY and self.is_terminal:
+            raise UsageError(f"A terminal cannot show {self.format}.", f"Pass -o FILE.{self.format}.")
         if self.path and (self.path.is_dir() or not self.path.parent.is_dir()):
             raise UsageError(f"Cannot write {self.path}.", "Give -o a file in a folder that exists.")
 

@@ -65,6 +65,6 @@ def generated_families(names: Iterable[str]) -> dict[str, str]:
     for family in families.values():
         if len(family) >= GENERATED_FAMILY:
             # Leading digits that all share today may differ in the next dump.
-            stem = re.sub(r"\d[^:]*$", "", commonprefix(family))
+            stem = re.sub(r"\d[^:]*$", "", commonprefix(family))  # noqa: RUF071 (these are no paths)
             patterns.update(dict.fromkeys(family, f"{stem}*"))
     return patterns

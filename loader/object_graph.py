@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from heapgraph.loader.analysis.naming import SPELLED_OUT_DEPTH, Namer
+from heapgraph.loader.analysis.naming import SPELLED_OUT_DEPTH
 from heapgraph.loader.analysis.structure import Structure
 from heapgraph.loader.columns import Array
 from heapgraph.loader.graph import Nodes
@@ -18,6 +18,7 @@ from heapgraph.loader.grouping import pair_codes
 from heapgraph.loader.kernel import kernel
 from heapgraph.loader.outline.totals import site_columns
 from heapgraph.loader.tables import HeapTables, Hold, Trait, Via
+from heapgraph.loader.values import EdgeNames
 
 _FLAGS = (Trait.SHARED, Trait.INTERNAL, Trait.STORAGE, Trait.SINGLETON, Trait.ANONYMOUS)
 _PERMANENT_CLASSES = ("Array", "Hash", "String", "Symbol")
@@ -158,8 +159,9 @@ class ObjectGraph:
         codes, via, argument = pair_codes(
             self._tables.edge_via[edges] * wanted, self._tables.edge_argument[edges] * wanted
         )
-        namer = Namer(self._tables, self._structure)
-        return pa.array([*map(namer.edge_name, via.tolist(), argument.tolist())], pa.string()).take(codes)
+        return pa.array(
+            [*map(EdgeNames(self._tables).spell, via.tolist(), argument.tolist())], pa.string()
+        ).take(codes)
 
 
 def _integers(values: Array, absent: int) -> pa.Array:
@@ -202,6 +204,8 @@ def _distinct_edges(offsets: Array, targets: Array, holds: Array, via: Array, is
         for edge in range(offsets[source], offsets[source + 1]):
             target = targets[edge]
             if holds[edge] != Hold.PRESUMED and not (via[edge] == Via.CLASS and is_permanent[target]):
-                wanted[edge] = last_source[target] != source or via[edge] == Via.NAME or via[edge] == Via.KEY
+                wanted[edge] = last_source[target] != source or not (
+                    via[edge] == Via.UNKNOWN or via[edge] == Via.INDEX
+                )
                 last_source[target] = source
     return wanted

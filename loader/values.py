@@ -1,21 +1,11 @@
-"""The string values of a heap: hashing them, reading them and removing them."""
+"""The string values of a heap: reading them, naming edges by them, and removing them."""
 
 import hashlib
 
 import numpy as np
 
-from heapgraph.loader.columns import Array
-from heapgraph.loader.kernel import kernel
-from heapgraph.loader.tables import HeapTables, Trait
-
-
-@kernel
-def hash_bytes(buffer: Array, start: int, end: int) -> int:
-    """FNV-1a, 64 bits, as a signed integer because that is all Neo4j has."""
-    state = np.uint64(0xCBF29CE484222325)
-    for at in range(start, end):
-        state = (state ^ np.uint64(buffer[np.uint64(at)])) * np.uint64(0x100000001B3)
-    return np.int64(state)  # type: ignore[return-value]
+from heapgraph.common.notation import CLASS_EDGE, KEY_EDGE, key_name
+from heapgraph.loader.tables import HeapTables, Trait, Via
 
 
 class Values:
@@ -32,6 +22,29 @@ class Values:
             return None
         text = self._text[self._offsets[row] : self._offsets[row + 1]]
         return text.tobytes().decode(errors="replace")
+
+
+class EdgeNames:
+    def __init__(self, tables: HeapTables) -> None:
+        self._catalog, self._type, self._values = tables.catalog, tables.type, Values(tables)
+        self._via, self._argument = tables.edge_via, tables.edge_argument
+
+    def __getitem__(self, edge: int) -> str | None:
+        return self.spell(self._via.item(edge), self._argument.item(edge))
+
+    def spell(self, via: int, argument: int) -> str | None:
+        match via:
+            case Via.NAME:
+                return self._catalog.names[argument]
+            case Via.INDEX:
+                return f"[{argument}]"
+            case Via.KEY:
+                return key_name(self._values[argument], self._catalog.types[self._type[argument]] == "SYMBOL")
+            case Via.IS_KEY:
+                return KEY_EDGE
+            case Via.CLASS:
+                return CLASS_EDGE
+        return None
 
 
 def redact(tables: HeapTables, key: bytes) -> None:

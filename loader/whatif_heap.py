@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from heapgraph.common.notation import CLASS_EDGE, KEY_EDGE, key_name
+from heapgraph.common.notation import CLASS_EDGE
 from heapgraph.common.rows import Row
 from heapgraph.loader.columns import Array, Vocabulary
 from heapgraph.loader.tables import HeapTables, Hold, Trait, Via
+from heapgraph.loader.values import EdgeNames
 
 _MODULES = ("CLASS", "MODULE")
 
@@ -50,19 +51,7 @@ class Heap:
 
 
 def from_tables(tables: HeapTables) -> Heap:
-    catalog, via, argument, name = tables.catalog, tables.edge_via, tables.edge_argument, tables.name
-
-    def edge_name(edge: int) -> str | None:
-        code = int(argument[edge])
-        if via[edge] == Via.KEY:
-            start, end = tables.value_offsets[code : code + 2]
-            key = tables.value_text[start:end].tobytes().decode(errors="replace")
-            is_known = tables.traits[code] & Trait.HAS_VALUE
-            return key_name(key if is_known else None, catalog.types[tables.type[code]] == "SYMBOL")
-        if via[edge] == Via.NAME:
-            return catalog.names[code]
-        return {Via.INDEX: f"[{code}]", Via.IS_KEY: KEY_EDGE, Via.CLASS: CLASS_EDGE}.get(via[edge])
-
+    catalog, name = tables.catalog, tables.name
     return Heap(
         address=tables.address,
         bytes=tables.bytes,
@@ -75,9 +64,9 @@ def from_tables(tables: HeapTables) -> Heap:
         offsets=tables.edge_offsets,
         targets=tables.edge_target,
         holds=tables.edge_hold,
-        via=via,
+        via=tables.edge_via,
         module_name=lambda row: catalog.names[name[row]] if name[row] >= 0 else None,
-        edge_name=edge_name,
+        edge_name=EdgeNames(tables).__getitem__,
     )
 
 

@@ -131,7 +131,7 @@ def _listing() -> Table:
 def _steps_table(path: RetentionPath) -> Table:
     table = _listing()
     table.add_row(*(Text(word, "dim") for word in ("retains", "address", "object")))
-    for step in _shown_steps(path.steps):
+    for step in shown_steps(path.steps):
         if isinstance(step, int):
             table.add_row("", "", line((f"└ ({step:,} more steps)", "dim")))
             continue
@@ -149,7 +149,7 @@ def _steps_table(path: RetentionPath) -> Table:
     return table
 
 
-def _shown_steps(steps: list[Step]) -> Iterator[Step | int]:
+def shown_steps(steps: list[Step]) -> Iterator[Step | int]:
     """The middle of a long path becomes a count."""
     hidden = steps[_HEAD_STEPS:-_TAIL_STEPS] if len(steps) > 2 * (_HEAD_STEPS + _TAIL_STEPS) else []
     pending = 0

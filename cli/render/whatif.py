@@ -43,15 +43,6 @@ def whatif_rows(result: WhatIf) -> Rows:
     return Rows(result.classes, _COLUMNS)
 
 
-def fix_words(result: WhatIf) -> str:
-    """For a suspect of `leaks`, such as "clear both to free 637 KB"."""
-    count = len(result.cleared)
-    what = "it" if count == 1 else "both" if count == 2 else f"all {count:,}"
-    if result.freed_objects or not result.still_held_by:
-        return f"clear {what} to free {size(result.freed_bytes)}"
-    return f"clearing {what} frees nothing: also held by {result.still_held_by[0]['path']}"
-
-
 def _name(row: Row) -> str:
     return str(row["label"]) + (f" of {row['length']:,}" if row["length"] else "")
 

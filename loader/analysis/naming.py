@@ -1,10 +1,10 @@
 """Words for single objects and edges, and the text of an object's owner path."""
 
-from heapgraph.common.notation import ANY_ELEMENT, CLASS_EDGE, KEY_EDGE, Hop, key_name, path_text
+from heapgraph.common.notation import ANY_ELEMENT, Hop, path_text
 from heapgraph.loader.analysis.paths import UNREACHABLE
 from heapgraph.loader.analysis.structure import Structure
-from heapgraph.loader.tables import HeapTables, Trait, Via
-from heapgraph.loader.values import Values
+from heapgraph.loader.tables import HeapTables, Trait
+from heapgraph.loader.values import EdgeNames, Values
 
 # Below this many owners a chain is spelled out; beyond it, its middle is skipped.
 SPELLED_OUT_DEPTH = 64
@@ -18,7 +18,7 @@ class Namer:
         self._values = Values(tables)
         self._address, self._type, self._traits = tables.address, tables.type, tables.traits
         self._class_name, self._name, self._site = tables.class_name, tables.name, tables.site
-        self._via, self._argument = tables.edge_via, tables.edge_argument
+        self._edge_names = EdgeNames(tables)
         self._owner, self._owner_edge = structure.owner, structure.owner_edge
         self._chain_head, self._depth = structure.chain_head, structure.depth
         self._reachable = structure.reachable
@@ -36,10 +36,10 @@ class Namer:
     def class_name(self, row: int) -> str:
         if self.is_root(row):
             return self._catalog.roots[row - self._catalog.objects].label
-        return self._catalog.class_names[self._class_name[row]]
+        return self._catalog.class_names[self._class_name.item(row)]
 
     def type(self, row: int) -> str:
-        return "ROOT" if self.is_root(row) else self._catalog.types[self._type[row]]
+        return "ROOT" if self.is_root(row) else self._catalog.types[self._type.item(row)]
 
     def is_module(self, row: int) -> bool:
         return self.type(row) in ("CLASS", "MODULE")
@@ -47,33 +47,19 @@ class Namer:
     def label(self, row: int) -> str:
         """A class's or module's own name; for anything else, the name of its class."""
         if self.is_module(row) and self._name[row] >= 0:
-            return self._catalog.names[self._name[row]]
+            return self._catalog.names[self._name.item(row)]
         return self.class_name(row)
 
     def site(self, row: int) -> str | None:
         if self.is_root(row) or self._site[row] < 0:
             return None
-        return self._catalog.sites[self._site[row]].label
+        return self._catalog.sites[self._site.item(row)].label
 
     def sample(self, row: int) -> str | None:
         """A string's value or a block's label."""
         if self._name[row] >= 0 and not self.is_module(row):
-            return self._catalog.names[self._name[row]]
+            return self._catalog.names[self._name.item(row)]
         return self._values[row]
-
-    def edge_name(self, via: int, argument: int) -> str | None:
-        match via:
-            case Via.NAME:
-                return self._catalog.names[argument]
-            case Via.INDEX:
-                return f"[{argument}]"
-            case Via.KEY:
-                return key_name(self._values[argument], self.type(argument) == "SYMBOL")
-            case Via.IS_KEY:
-                return KEY_EDGE
-            case Via.CLASS:
-                return CLASS_EDGE
-        return None
 
     def path(self, row: int, any_element: bool = False) -> str:
         """With `any_element`, the text fits every object on the same route."""
@@ -92,7 +78,7 @@ class Namer:
         edge, head, depth = self._owner_edge.item(row), self._chain_head.item(row), self._depth.item(row)
         self._hops[row] = hop = Hop(
             self.label(row),
-            self.edge_name(self._via.item(edge), self._argument.item(edge)) if edge >= 0 else None,
+            self._edge_names[edge] if edge >= 0 else None,
             self.is_root(row),
             self.has(row, Trait.CONTAINER),
             self.has(row, Trait.STORAGE),

@@ -167,7 +167,7 @@ def _assign_routes(
             if via[edge] == Via.NAME and not is_element[argument[edge]]:
                 name = argument[edge]
             elif via[edge] == Via.IS_KEY or via[edge] == Via.CLASS:
-                name = -1 - np.int64(via[edge])
+                name = -1 - int(via[edge])
         # Three numbers do not fit in 64 bits; mixing in the third makes a collision vanishingly unlikely.
         step = (above << 32 | path[row]) ^ (name + 1) * 0x1E3779B97F4A7C15
         slot = slot_of(step, steps, slots)

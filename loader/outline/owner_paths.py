@@ -226,9 +226,9 @@ class OwnerPathOutline:
         # Not a stray reference, and not many references to one common object.
         pairs = np.flatnonzero((objects >= 8) & (objects * 10 >= instances) & (objects <= instances * 4))
         pairs = pairs[objects[pairs] >= threshold(objects[pairs], 0, _MOST_SHARED)]
-        starts, ends = self._position(starts[pairs]), self._position(ends[pairs])
+        holders, held = self._position(starts[pairs]), self._position(ends[pairs])
         return Relationships(
-            "ALSO_HOLDS", "OwnerPath", starts, "OwnerPath", ends, {"objects": objects[pairs].tolist()}
+            "ALSO_HOLDS", "OwnerPath", holders, "OwnerPath", held, {"objects": objects[pairs].tolist()}
         )
 
 

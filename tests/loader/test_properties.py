@@ -104,17 +104,14 @@ def test_outline_totals_equal_object_totals(graph, tmp_path, seed):
     dump = graph.load(heap.write(tmp_path / f"random-{seed}.json"))
 
     def totals(label, where="true", objects="n.objects", size="n.bytes"):
-        cypher = f"MATCH (n:{label} {{dump: $dump}}) WHERE {where} RETURN sum({objects}) AS objects, sum({size}) AS bytes"
-        return graph.cypher(cypher, {"dump": dump.name})[0]
+        cypher = f"MATCH (n:{label} {{dump: $dump}}) WHERE {where} RETURN sum({objects}), sum({size})"
+        return tuple(graph.cypher(cypher, {"dump": dump.name})[0].values())
 
-    everything = {
-        "objects": len(heap.records),
-        "bytes": sum(record["memsize"] for record in heap.records.values()),
-    }
+    everything = len(heap.records), sum(record["memsize"] for record in heap.records.values())
     assert totals("Object", objects="1") == totals("Class") == totals("OwnerPath") == everything
     assert totals("OwnerPath", "n.depth = 0", "n.total_objects", "n.total_bytes") == everything
     assert totals("Site") == totals("Generation") == totals("Object", "n.location IS NOT NULL", "1")
     reachable = totals("Object", "n.reachable", "1")
     assert totals("DominatorGroup") == reachable
     assert totals("DominatorGroup", "n.depth = 0", "n.retained_objects", "n.retained_bytes") == reachable
-    assert (dump.summary().reachable_objects, dump.summary().reachable_bytes) == tuple(reachable.values())
+    assert (dump.summary().reachable_objects, dump.summary().reachable_bytes) == reachable

@@ -6,7 +6,6 @@ from heapgraph.loader.tables import Site, Trait, Via
 from heapgraph.loader.values import Values
 from support.heaps import DATA, Heap, read_tables
 
-
 AFTER = b"""
 {"address":"0x50", "type":"SHAPE", "id":0, "shape_type":"ROOT"}
 {"address":"0x28", "type":"FILE", "memsize":7}

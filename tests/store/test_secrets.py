@@ -47,7 +47,9 @@ def test_a_redacted_load_leaves_the_secret_nowhere(cli, graph, home, tmp_path):
     # Neo4j's transaction log has every value that was ever sent to it.
     assert [file for file in home.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()] == []
 
-    copies = "MATCH (s:Object {dump: $dump, class: 'String'}) RETURN s.value_hash, count(*) AS n ORDER BY n DESC LIMIT 1"
+    copies = (
+        "MATCH (s:Object {dump: $dump, class: 'String'}) RETURN s.value_hash, count(*) AS n ORDER BY n DESC"
+    )
     assert graph.cypher(copies, {"dump": "vault-300"})[0]["n"] == 300
 
 

@@ -11,7 +11,6 @@ import pytest
 
 from heapgraph.api import whatif as api
 from heapgraph.api.whatif import freed_by_fix, whatif
-from heapgraph.cli.render.whatif import fix_words
 from heapgraph.loader.whatif import Clearing
 from heapgraph.loader.whatif_heap import from_tables
 from support.heaps import Heap, read_tables
@@ -68,7 +67,6 @@ def test_one_of_two_holders_frees_nothing_and_names_the_other(planted, ask):
     assert (result.freed_objects, result.freed_bytes, result.surviving_objects) == (0, 0, 100)
     [holder] = result.still_held_by
     assert (holder["address"], holder["path"], holder["objects"]) == (planted.online, "Presence → Array", 100)
-    assert fix_words(result) == "clearing it frees nothing: also held by Presence → Array"
 
 
 def test_both_holders_free_all_but_what_is_shared(planted, ask):
@@ -77,7 +75,6 @@ def test_both_holders_free_all_but_what_is_shared(planted, ask):
     assert (result.freed_objects, result.freed_bytes) == (200, 104_000)
     assert classes(result) == {"String": 100, "Login": 100}
     assert [(row["path"], row["held_class"]) for row in result.still_held_by] == [("Mall", "Shop")]
-    assert fix_words(result) == "clear both to free 104 KB"
 
 
 def test_storage_goes_and_a_stack_scan_is_told_apart(planted, ask):

@@ -1,7 +1,7 @@
 """The answer of `why`: its paths, joined where they share objects."""
 
 from heapgraph.api.retention import Retention, RetentionPath, Step
-from heapgraph.cli.render.objects import _shown_steps
+from heapgraph.cli.render.objects import shown_steps
 from heapgraph.cli.render.pictures.model import MOST_BOXES, Arrow, Box, Kind, Picture, counted, hidden
 from heapgraph.cli.render.pictures.written import add_written_path
 from heapgraph.cli.render.words import plural, quoted, size
@@ -32,7 +32,7 @@ def retention_picture(retention: Retention) -> Picture:
 
 def _add_path(picture: Picture, path: RetentionPath, retention: Retention) -> None:
     above, via, passed = None, None, 0
-    for step in _shown_steps(path.steps):
+    for step in shown_steps(path.steps):
         if isinstance(step, int):
             passed += step
             continue

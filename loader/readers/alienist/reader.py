@@ -6,11 +6,11 @@ from heapgraph.errors import DumpError
 from heapgraph.loader.columns import Array, Vocabulary
 from heapgraph.loader.constants import generated_families
 from heapgraph.loader.grouping import KeyIndex, pair_codes
+from heapgraph.loader.hashing import hash_bytes
 from heapgraph.loader.readers.alienist.records import Records
 from heapgraph.loader.source import Source
 from heapgraph.loader.stand_ins import STAND_IN, stand_in_roots
 from heapgraph.loader.tables import VALUE_PREFIX, Catalog, HeapTables, Hold, Trait, Via
-from heapgraph.loader.values import hash_bytes
 
 _TYPES = ["OBJECT", "STRING", "SYMBOL", "FIXNUM", "FLOAT", "ARRAY", "HASH", "CLASS", "MODULE"]
 _TYPE_OF_CLASS = {name.capitalize(): code for code, name in enumerate(_TYPES)} | {

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from heapgraph.loader.columns import Array
+from heapgraph.loader.hashing import hash_bytes
 from heapgraph.loader.kernel import kernel
 from heapgraph.loader.tables import VALUE_PREFIX
-from heapgraph.loader.values import hash_bytes
 
 
 class Field(IntEnum):
@@ -188,9 +188,9 @@ def _skip_value(buffer: Array, at: int) -> int:
             continue
         if byte == _NEWLINE:
             return -1
-        if byte == _OPEN or byte == _OPEN_LIST:
+        if byte | 32 == _OPEN:  # or a bracket, which differs in this bit alone
             depth += 1
-        elif byte == _CLOSE or byte == _CLOSE_LIST:
+        elif byte | 32 == _CLOSE:
             if depth == 0:
                 break
             depth -= 1

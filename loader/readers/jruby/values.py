@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from heapgraph.loader.columns import Array
+from heapgraph.loader.hashing import hash_bytes
 from heapgraph.loader.hprof import library
 from heapgraph.loader.hprof.heap import BATCH
 from heapgraph.loader.kernel import kernel
 from heapgraph.loader.readers.jruby.runtime import Runtime
 from heapgraph.loader.tables import VALUE_PREFIX, HeapTables, Trait
-from heapgraph.loader.values import hash_bytes
 
 _LONGEST_BIGNUM = 1024  # bytes; turning more into digits is slow
 _MAX_HASHED = 4  # times the file's size, in one batch. Only slices of a shared buffer can add up to more.

@@ -96,7 +96,8 @@ def find_object(dump: "Dump", address: str | int) -> Row:
 def retention_path(path: Path, count: int, size: int) -> RetentionPath:
     """From a path of objects as a query returns it, holder first."""
     nodes: list[Node] = path["nodes"]
-    steps = [_step(node, edge) for node, edge in zip(nodes, [{}, *path["relationships"]], strict=True)]
+    edges: list[Row] = [{}, *path["relationships"]]
+    steps = [_step(node, edge) for node, edge in zip(nodes, edges, strict=True)]
     hops = [Hop(s.label, s.via, s.address is None, s.is_container, s.is_storage, s.skipped) for s in steps]
     if not nodes[0].get("reachable", True):
         hops.insert(0, Hop("(unreachable)", is_root=True))

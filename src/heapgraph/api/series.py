@@ -53,7 +53,7 @@ def as_series(given: Sequence["Dump"]) -> Series:
     times = [dump.facts.get("modified_at") or "" for dump in dumps]
     if all(times) and times != sorted(times) and files != sorted(files, key=_natural):
         by_time = ", ".join(name for _, name in sorted(zip(times, names, strict=True)))
-        warning = f"The dumps may be out of order: their files were written in the order {by_time}. Give the oldest first."
+        warning = f"The dumps may be out of order: their files were written in the order {by_time}."
         return Series(dumps, [warning], is_one_process=True, is_order_doubtful=True)
     return Series(dumps, [], is_one_process=True, is_order_doubtful=False)
 

@@ -45,7 +45,7 @@ def judge(series: Series, suspects: list[Suspect]) -> Judgement:
     if trend:
         reasons = {
             "grew": "Something grew, but one interval cannot tell a leak from warm-up.",
-            "slowing": "Something still grows, but more slowly: a cache that is filling up, or a leak with less traffic.",
+            "slowing": "Something still grows, but more slowly: a cache filling up, or a leak with less traffic.",
             "started": "Something grew in the last interval only.",
         }
         return Judgement(
