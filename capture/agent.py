@@ -29,11 +29,13 @@ _POLL_SECONDS = 0.2
 def socket_of(process: psutil.Process) -> Path | None:
     """The agent's socket file for this pid, in a folder where no other user can have put it."""
     root = processes.root_of(process.pid)
-    chosen = os.environ.get("HEAPGRAPH_SOCKETS")
-    folders = (
-        [root / Path(chosen).absolute().relative_to("/")] if chosen else root.glob("tmp/heapgraph-[0-9]*")
-    )
     name = f"{processes.inner_pid(process.pid)}.sock"
+    folders = []
+    if chosen := os.environ.get("HEAPGRAPH_SOCKETS"):
+        folders = [root / Path(chosen).absolute().relative_to("/")]
+    else:
+        with suppress(OSError):  # its root is closed to us, or has gone with it
+            folders = list(root.glob("tmp/heapgraph-[0-9]*"))
     for folder in folders:
         with suppress(OSError):
             status = folder.lstat()

@@ -51,7 +51,7 @@ def trace(
         for method in methods:
             _add(session, method, slower_than is not None)
         if slower_than is not None:
-            session.send("watch", round(slower_than * 1000))
+            session.tell("watch", round(slower_than * 1000))
         collections = _Collections(session) if gc else None
         calls = _Calls()
         progress.note(f"Tracing process {process.pid}.")

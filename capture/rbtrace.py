@@ -49,13 +49,14 @@ class Rbtrace:
         self._events = events
         self._unread: deque[Event] = deque()
 
-    def send(self, *command: str | int) -> None:
+    def tell(self, *command: str | int) -> None:
+        """Send a command that has no reply. A signal can be missed, so await the reply to another."""
         self._queue.send(command)
-        self._wake()
+        self.ask("attached", "attach", os.getpid())
 
     def ask(self, reply: str, *command: str | int) -> Event:
         """Send a command and return the arguments of its reply. Other events wait for `receive`."""
-        self.send(*command)
+        self._queue.send(command)
         deadline = time.monotonic() + ANSWER_SECONDS
         next_signal = 0.0
         while (now := time.monotonic()) < deadline:
@@ -111,7 +112,7 @@ def attached(process: psutil.Process) -> Iterator[Rbtrace]:
     with _event_socket(process) as events:
         queue = _Queue(process)
         session = Rbtrace(process, queue, events)
-        owner = os.getpid()
+        owner = None
         try:
             owner = session.ask("attached", "attach", os.getpid())[0]
             if owner != os.getpid() and not psutil.pid_exists(owner):  # that client crashed
@@ -122,8 +123,8 @@ def attached(process: psutil.Process) -> Iterator[Rbtrace]:
             yield session
         finally:
             # Commands that were never read would otherwise run at some later signal.
-            never_attached = ["attach", os.getpid()] in queue.take_back()
-            if owner == os.getpid() and not never_attached:
+            is_unread = ["attach", os.getpid()] in queue.take_back()
+            if owner == os.getpid() or (owner is None and not is_unread):
                 with suppress(CaptureError):  # it also detaches by itself once our socket is gone
                     session.ask("detached", "detach")
                 queue.take_back()

@@ -188,6 +188,15 @@ def test_the_next_agent_removes_the_sockets_of_killed_processes(sockets):
             assert set(files_in(sockets)) == {f"{living.pid}.sock", f"{new.pid}.sock"}
 
 
+def test_a_process_whose_root_is_closed_to_us_has_no_socket(monkeypatch):
+    def refuse(*arguments):
+        raise PermissionError
+
+    monkeypatch.delenv("HEAPGRAPH_SOCKETS")
+    monkeypatch.setattr("pathlib.Path.glob", refuse)
+    assert agent.socket_of(psutil.Process()) is None
+
+
 def test_a_stopped_process_is_given_up_on(monkeypatch):
     monkeypatch.setattr(agent, "GREETING_SECONDS", 0.3)
     with ruby_process() as target:

@@ -166,7 +166,7 @@ def test_trace_detaches_however_it_ends(cli, ending):
             assert child.stderr.read() == f"Tracing process {target.pid}.\n"
         assert child.returncode == 0 or ending == "closed pipe"
         assert not Path(f"/tmp/rbtrace-{target.pid}.sock").exists()
-        lines = cli("trace", target.pid, "--slow", "15ms", "--for", "1s", "-f", "json").stdout.splitlines()
+        lines = cli("trace", target.pid, "--slow", "15ms", "--for", "2s", "-f", "json").stdout.splitlines()
     assert "Kernel#sleep" in {json.loads(line)["name"] for line in lines}
 
 

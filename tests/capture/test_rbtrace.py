@@ -87,9 +87,9 @@ def test_slow_calls_of_any_or_of_chosen_methods(busy):
     events = first(trace_calls(busy.pid, slower_than=0.05, seconds=60), 12)
     assert {event.name for event in events} >= {"IO.select", "Shop#slow", "Shop#sell", "Shop.open"}
     assert all(event.kind == "slow" and event.milliseconds >= 50 for event in events)
-    assert {event.name for event in first(trace_calls(busy.pid, ["Shop#sell"], slower_than=0.05), 3)} == {
-        "Shop#sell"
-    }
+    assert {
+        event.name for event in first(trace_calls(busy.pid, ["Shop#sell"], slower_than=0.05, seconds=60), 3)
+    } == {"Shop#sell"}
 
 
 def test_gc_activity(busy):
@@ -135,7 +135,9 @@ for _ in trace_calls({busy.pid}, ["Shop#quick"]): print(flush=True)
             assert other.stdout.readline() == b"\n"
         finally:
             other.kill()
-    assert [event.name for event in first(trace_calls(busy.pid, ["Shop#sell"]), 2)] == ["Shop#sell"] * 2
+    assert [event.name for event in first(trace_calls(busy.pid, ["Shop#sell"], seconds=60), 2)] == [
+        "Shop#sell"
+    ] * 2
 
 
 def test_a_deaf_process_is_explained_and_no_command_waits_for_it(monkeypatch):
