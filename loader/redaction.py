@@ -159,7 +159,7 @@ class Redactor:
             return stand_in
         # The paths in compiled code are all that tells the application's classes from a library's.
         is_own = gem_of(value.decode(errors="replace")) == APPLICATION
-        return b"%b.rb" % stand_in if is_own else b"/gems/redacted/%b.rb" % stand_in
+        return b"%b.rb" % stand_in if is_own else b"/gems/redacted-0.0/%b.rb" % stand_in
 
 
 def _check_format(source: Source) -> None:

@@ -9,6 +9,7 @@ from xopen import xopen
 
 from heapgraph import DumpError
 from heapgraph.api.redact import redact
+from heapgraph.common.origins import APPLICATION, gem_of
 from support import live
 from support.heaps import DATA, Heap, read_tables
 
@@ -169,13 +170,16 @@ def test_the_verdict_is_the_same(graph, examples, tmp_path):
     assert findings(copies) == findings(examples)
 
 
-def test_a_source_path_still_shows_whether_it_is_a_library(tmp_path):
-    original = small(tmp_path / "1.json", "/app/models/user.rb", "/usr/gems/rack-3.0.0/lib/rack.rb")
-    redact([original], tmp_path / "copy.json")
-    assert [STAND_IN.sub("x", value) for value in values(tmp_path / "copy.json")] == [
-        "x.rb",
-        "/gems/redacted/x.rb",
-    ]
+def test_the_copy_still_tells_the_classes_of_libraries_from_the_applications(tmp_path):
+    def is_own(path):
+        files = read_tables(path, tmp_path).catalog.class_files
+        return {name: gem_of(file) == APPLICATION for name, file in files.items()}
+
+    with live.ruby_process("require 'logger'; LOG = Logger.new($stderr)") as process:
+        process.ask(f"Heapgraph.dump({str(tmp_path / '1.json')!r})")
+    [written] = redact([tmp_path / "1.json"], tmp_path / "copy.json")
+    original = is_own(tmp_path / "1.json")
+    assert is_own(written.file) == original and False in original.values()
 
 
 def test_files_of_one_name_do_not_collide_and_keep_their_times(tmp_path):

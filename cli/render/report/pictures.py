@@ -78,7 +78,7 @@ def _branch(holders: list[Holder]) -> Branch:
     *above, own = _steps(path) or [""]
     if not words.startswith(path):  # what the VM holds is explained instead of named
         return Branch([*above, ""], words[0].upper() + words[1:], holders)
-    return Branch([*above, own], words.removeprefix(path).lstrip(", "), holders)
+    return Branch([*above, own], words.removeprefix(path), holders)
 
 
 def _steps(path: str) -> list[str]:
