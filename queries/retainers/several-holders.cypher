@@ -4,8 +4,8 @@
 // param: limit int = 20 - Rows to return.
 // needs: objects, roots
 // returns: address, class, retained_bytes, holders, held_by
-// caveat: Leaves out classes and modules. VM code, caches, garbage and references back from the 20 levels
-//   below an object do not count as holders.
+// caveat: Leaves out classes and modules. VM code, caches, garbage and what the object itself dominates, up to 20
+//   levels down, do not count as holders.
 MATCH (object:Object {dump: $dump})
 WHERE object.address IS NOT NULL AND COUNT { (object)<-[:REFERENCES]-() } > 1 AND object.reachable
   AND object.internal IS NULL AND NOT object.type IN ['CLASS', 'MODULE'] AND ($class IS NULL OR object.class = $class)
@@ -14,7 +14,7 @@ CALL (object) {
   MATCH (holder)-[reference:REFERENCES]->(object)
   WHERE reference.fallback IS NULL AND coalesce(holder.reachable, true) AND (holder.internal IS NULL OR holder.storage)
   WITH DISTINCT holder
-  WHERE NOT object IN COLLECT { MATCH (above)-[:OWNS*0..20]->(holder) RETURN above }
+  WHERE NOT object IN COLLECT { MATCH (above)-[:DOMINATES*0..20]->(holder) RETURN above }
   WITH holder ORDER BY holder.label, holder.address
   RETURN count(*) AS holders, collect(holder.label + coalesce(' ' + holder.address, ''))[..3] AS held_by
 }

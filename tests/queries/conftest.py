@@ -52,6 +52,7 @@ def plant_holders(heap, at):
     at.chain = [heap.instance("Link")]
     for _ in range(CHAIN - 1):
         at.chain.append(heap.instance("Link", at.chain[-1]))
+        heap.refer(at.chain[-2], at.chain[-1])
     heap.module("History", at.chain[-1])
 
 

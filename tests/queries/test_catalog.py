@@ -17,8 +17,11 @@ TESTED_BY_COMMAND = ("leaks", "pictures", "flamegraphs", "whatif")
 PROPERTIES = {
     name for entry in (*schema.LABELS.values(), *schema.RELATIONSHIPS.values()) for name in entry.properties
 }
-# Operators that read every object of every dump.
-RUNAWAY = re.compile(r"AllNodesScan|AllRelationshipsScan|RelationshipTypeScan|NodeByLabelScan.*:Object\b")
+# Operators that read every object of every dump, or list paths of any length.
+RUNAWAY = re.compile(
+    r"AllNodesScan|AllRelationshipsScan|RelationshipTypeScan|NodeByLabelScan.*:Object\b"
+    r"|VarLengthExpand\((All|Into)\).*\*(\d+\.\.)?\]"
+)
 
 
 @pytest.fixture(params=FILES, ids=lambda path: path.stem)
@@ -94,5 +97,3 @@ def test_it_runs_when_pasted_only_reads_and_returns_what_it_says(server, series,
     assert tuple(ran.keys) == query.returns
     assert ran.summary.query_type == "r"
     assert not [operator for operator in operators(ran.summary.profile) if RUNAWAY.search(operator)]
-    if query.name == "retained-set":
-        assert any("BFS" in operator for operator in operators(ran.summary.profile))
