@@ -15,8 +15,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # a pretty traceback would print locals, and so passwords and dump values
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-    app.add_typer(importlib.import_module(_module.name).app)
+# The help lists its panels in the order of their first commands.
+_FIRST = ("leaks", "objects", "run", "queries", "dumps")
+for _name in dict.fromkeys([*_FIRST, *(module.name for module in pkgutil.iter_modules(commands.__path__))]):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{_name}").app)
 
 
 def _print_version(wanted: bool) -> None:

@@ -26,6 +26,10 @@ DumpArgument = Annotated[
         help="A dump file, `-` or a loaded dump's name. By default, the one you loaded last.",
     ),
 ]
+DumpSeries = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="DUMP...", help="Files or loaded dumps of one process, oldest first."),
+]
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="How many to show.")]
 Parameters = Annotated[
     list[str] | None, typer.Option("--param", "-p", metavar="KEY=VALUE", help="A query parameter.")

@@ -79,17 +79,17 @@ class Redactor:
         """Return what is wrong with the file, if it cannot be copied."""
         with path.open("rb") as file:
             try:
-                header = sidecar._read_header(file)
-            except sidecar._UnusableError as error:
+                header = sidecar.read_header(file)
+            except sidecar.UnusableError as error:
                 return str(error)
-            known = {key: header[key] for key in (*sidecar._PROCESS_FACTS, "witnesses") if key in header}
-            output.write(sidecar._MAGIC + sidecar._VERSION + json.dumps(known).encode() + b"\n")
-            frame, size = sidecar._BLOCK_HEADER, path.stat().st_size
+            known = {key: header[key] for key in (*sidecar.PROCESS_FACTS, "witnesses") if key in header}
+            output.write(sidecar.MAGIC + sidecar.VERSION + json.dumps(known).encode() + b"\n")
+            frame, size = sidecar.BLOCK_HEADER, path.stat().st_size
             while frame.size <= size - file.tell():
                 entries, text_bytes = frame.unpack(file.read(frame.size))
-                if entries * sidecar._ENTRY_BYTES + text_bytes > size - file.tell():
+                if entries * sidecar.ENTRY_BYTES + text_bytes > size - file.tell():
                     break
-                words = file.read(entries * sidecar._ENTRY_BYTES)
+                words = file.read(entries * sidecar.ENTRY_BYTES)
                 text = b"".join(
                     self._edge_name(name) + b"\0" for name in file.read(text_bytes).split(b"\0")[:-1]
                 )

@@ -5,7 +5,7 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.api.leaks.budget import over_budget, read_accepted
-from heapgraph.cli.options import LEAK_FOUND, TABULAR, command
+from heapgraph.cli.options import LEAK_FOUND, TABULAR, DumpSeries, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.leaks import leak_rows, leak_text
 from heapgraph.cli.render.pictures import FORMATS, leak_renderers
@@ -18,10 +18,7 @@ app = typer.Typer()
 def leaks(
     graph: Graph,
     output: Output,
-    dumps: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="DUMP...", help="Files or loaded dumps of one process, oldest first."),
-    ] = None,
+    dumps: DumpSeries = None,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 if the verdict is a leak.")] = False,
     allow_growth: Annotated[
         str | None,

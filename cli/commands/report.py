@@ -1,10 +1,8 @@
-from typing import Annotated
-
 import typer
 
 from heapgraph import Graph, UsageError
 from heapgraph.api.report import report as make_report
-from heapgraph.cli.options import command
+from heapgraph.cli.options import DumpSeries, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.report.html import as_html
 from heapgraph.cli.render.report.markdown import as_markdown
@@ -17,10 +15,7 @@ app = typer.Typer()
 def report(
     graph: Graph,
     output: Output,
-    dumps: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="DUMP...", help="Files or loaded dumps of one process, oldest first."),
-    ] = None,
+    dumps: DumpSeries = None,
 ) -> None:
     """Write the verdict and its evidence as one page that opens offline, or as Markdown for an issue.
 

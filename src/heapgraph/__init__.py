@@ -1,15 +1,40 @@
-"""Find what a Ruby process keeps, who keeps it and which line to change.
+"""Find what a Ruby process keeps, who keeps it and which line to change. Start with `connect`."""
 
-with heapgraph.connect() as graph:
-    report = graph.leaks("1.json", "2.json", "3.json")
-"""
-
+from heapgraph.api.browser import BrowserLink, browser_link
+from heapgraph.api.diff import Diff, Turnover, diff
+from heapgraph.api.dominators import DominatorTree, dominator_tree
 from heapgraph.api.dump import Dump
+from heapgraph.api.export import export
+from heapgraph.api.flamegraphs import Flamegraph, Frame, flamegraph
 from heapgraph.api.graph import Graph, connect
+from heapgraph.api.leaks.budget import over_budget
 from heapgraph.api.leaks.report import Accumulation, AllocationSite, Holder, LeakReport, Suspect
+from heapgraph.api.library import describe_queries
+from heapgraph.api.live import (
+    Captured,
+    ClassTrend,
+    LiveProcess,
+    ProcessDumps,
+    ProcessInfo,
+    Program,
+    Sample,
+    Stats,
+    TraceEvent,
+    Watcher,
+    agent_path,
+    attach,
+    live_processes,
+    take_dumps,
+    trace_calls,
+)
+from heapgraph.api.live_leaks import ProcessReport, ProgramReport, program_leaks
+from heapgraph.api.redact import RedactedFile, redact
+from heapgraph.api.report import HeapReport, report
 from heapgraph.api.results import ObjectDetails, Summary, to_data
 from heapgraph.api.retention import Retention, RetentionPath, Step
 from heapgraph.api.server import ServerStatus, server_status, start_server, stop_server
+from heapgraph.api.walk import Walk, WalkEdge, WalkNode, walk
+from heapgraph.api.whatif import WhatIf, whatif
 from heapgraph.common.progress import Progress
 from heapgraph.common.rows import Rows
 from heapgraph.errors import (
@@ -25,29 +50,70 @@ from heapgraph.errors import (
 __all__ = [
     "Accumulation",
     "AllocationSite",
+    "BrowserLink",
     "CaptureError",
+    "Captured",
+    "ClassTrend",
     "DatabaseError",
+    "Diff",
+    "DominatorTree",
     "Dump",
     "DumpError",
+    "Flamegraph",
+    "Frame",
     "Graph",
+    "HeapReport",
     "HeapgraphError",
     "Holder",
     "LeakReport",
+    "LiveProcess",
     "NotFoundError",
     "ObjectDetails",
+    "ProcessDumps",
+    "ProcessInfo",
+    "ProcessReport",
+    "Program",
+    "ProgramReport",
     "Progress",
     "QueryError",
+    "RedactedFile",
     "Retention",
     "RetentionPath",
     "Rows",
+    "Sample",
     "ServerStatus",
+    "Stats",
     "Step",
     "Summary",
     "Suspect",
+    "TraceEvent",
+    "Turnover",
     "UsageError",
+    "Walk",
+    "WalkEdge",
+    "WalkNode",
+    "Watcher",
+    "WhatIf",
+    "agent_path",
+    "attach",
+    "browser_link",
     "connect",
+    "describe_queries",
+    "diff",
+    "dominator_tree",
+    "export",
+    "flamegraph",
+    "live_processes",
+    "over_budget",
+    "program_leaks",
+    "redact",
+    "report",
     "server_status",
     "start_server",
     "stop_server",
+    "take_dumps",
     "to_data",
+    "trace_calls",
+    "walk",
+    "whatif",
 ]

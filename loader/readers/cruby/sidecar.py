@@ -14,13 +14,13 @@ from heapgraph.loader.grouping import KeyIndex
 from heapgraph.loader.kernel import kernel
 from heapgraph.loader.tables import HeapTables, Trait, Via
 
-_MAGIC = b"heapgraph names "
-_VERSION = b"1\n"
-_BLOCK_HEADER = struct.Struct("<II")
-_ENTRY_BYTES = 24
+MAGIC = b"heapgraph names "
+VERSION = b"1\n"
+BLOCK_HEADER = struct.Struct("<II")
+ENTRY_BYTES = 24
 _MAX_HEADER_BYTES = 1 << 16
 _VIA_OF_TAG = np.array([Via.NAME, Via.INDEX, Via.KEY, Via.UNKNOWN], np.uint8)
-_PROCESS_FACTS = {
+PROCESS_FACTS = {
     "pid": int,
     "time": str,
     "ruby_version": str,
@@ -31,7 +31,7 @@ _PROCESS_FACTS = {
 _DAMAGED = "is damaged"
 
 
-class _UnusableError(Exception):
+class UnusableError(Exception):
     """Its text completes "The file ..."."""
 
 
@@ -44,10 +44,10 @@ def apply(path: Path, tables: HeapTables) -> None:
         names.code(name)
     try:
         with path.open("rb") as file:
-            header = _read_header(file)
+            header = read_header(file)
             _check_witnesses(header, index, tables)
             blocks = list(_read_entries(file, path.stat().st_size, index, names, tables))
-    except _UnusableError as error:
+    except UnusableError as error:
         warning = (
             f"{path.name} {error}, so it was ignored and paths lack the names of constants and variables."
         )
@@ -60,20 +60,20 @@ def apply(path: Path, tables: HeapTables) -> None:
         offsets, edge_target = tables.edge_offsets, tables.edge_target
         _name_edges(owner, target, via, argument, is_storage, offsets, edge_target, edge_via, edge_argument)
         tables.edge_via, tables.edge_argument = edge_via, edge_argument
-    process = {key: header[key] for key, kind in _PROCESS_FACTS.items() if type(header.get(key)) is kind}
+    process = {key: header[key] for key, kind in PROCESS_FACTS.items() if type(header.get(key)) is kind}
     tables.finish(replace(catalog, names=names.words, process=process))
 
 
-def _read_header(file: IO[bytes]) -> dict[str, Any]:
+def read_header(file: IO[bytes]) -> dict[str, Any]:
     first = file.readline(_MAX_HEADER_BYTES)
-    if not (first.startswith(_MAGIC) and first.endswith(b"\n")):
-        raise _UnusableError("is not a file of names")
-    if first != _MAGIC + _VERSION:
-        raise _UnusableError("comes from a newer heapgraph")
+    if not (first.startswith(MAGIC) and first.endswith(b"\n")):
+        raise UnusableError("is not a file of names")
+    if first != MAGIC + VERSION:
+        raise UnusableError("comes from a newer heapgraph")
     try:
         return dict(json.loads(file.readline(_MAX_HEADER_BYTES)))
     except (ValueError, TypeError, RecursionError):
-        raise _UnusableError(_DAMAGED) from None
+        raise UnusableError(_DAMAGED) from None
 
 
 def _check_witnesses(header: dict[str, Any], index: KeyIndex, tables: HeapTables) -> None:
@@ -81,9 +81,9 @@ def _check_witnesses(header: dict[str, Any], index: KeyIndex, tables: HeapTables
     try:
         rows = index.find(np.fromiter(header["witnesses"], np.uint64))
     except (KeyError, ValueError, TypeError, OverflowError):
-        raise _UnusableError(_DAMAGED) from None
+        raise UnusableError(_DAMAGED) from None
     if not len(rows) or rows.min() < 0 or (tables.length[rows] != np.arange(1, len(rows) + 1)).any():
-        raise _UnusableError(
+        raise UnusableError(
             "cannot be matched to a cut dump" if tables.catalog.partial else "belongs to another dump"
         )
 
@@ -98,17 +98,17 @@ def _read_entries(
 
     def read(count: int) -> bytes:
         if count > size - file.tell():
-            raise _UnusableError("is cut short")
+            raise UnusableError("is cut short")
         return file.read(count)
 
-    while (sizes := _BLOCK_HEADER.unpack(read(_BLOCK_HEADER.size))) != (0, 0):
-        owners, targets, labels = np.frombuffer(read(sizes[0] * _ENTRY_BYTES), "<u8").reshape(-1, 3).T
+    while (sizes := BLOCK_HEADER.unpack(read(BLOCK_HEADER.size))) != (0, 0):
+        owners, targets, labels = np.frombuffer(read(sizes[0] * ENTRY_BYTES), "<u8").reshape(-1, 3).T
         if added := read(sizes[1]).decode(errors="replace").split("\0")[:-1]:
             name_codes = np.append(name_codes, [names.code(name) for name in added])
         via, argument = _VIA_OF_TAG[labels & 3], (labels >> 2).astype(np.int64)
         named, keyed = via == Via.NAME, via == Via.KEY
         if (via == Via.UNKNOWN).any() or (argument[named] >= len(name_codes)).any():
-            raise _UnusableError(_DAMAGED)
+            raise UnusableError(_DAMAGED)
         argument[named] = name_codes[argument[named]]
         argument[keyed] = index.find(argument[keyed])
         owner, target = index.find(owners), index.find(targets)
