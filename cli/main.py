@@ -1,5 +1,6 @@
 """The `heapgraph` program."""
 
+import gc
 import importlib
 import pkgutil
 from typing import Annotated
@@ -45,4 +46,6 @@ def _common(
 
 
 def main() -> None:
+    # Loading makes many small objects and no cycles; the collector's default pace costs a tenth of the time.
+    gc.set_threshold(100_000)
     app(prog_name="heapgraph")

@@ -78,9 +78,10 @@ class Loader:
         dump = self._inventory.dump(name)
         folder = self._inventory.folder(dump["digest"])
         if not folder.exists():
+            flag = "--redact" if dump["redacted"] else "--no-redact"
             raise DumpError(
                 f"This needs the parsed tables of the dump {name}, which {dump['loaded_by']} has and you do not.",
-                f"Have them run `heapgraph load {dump['source']}`, or run that on a copy of the file.",
+                f"Have them run `heapgraph load {dump['source']} {flag}`, or run that on a copy of the file.",
             )
         return HeapTables.open(folder)
 

@@ -5,7 +5,7 @@ In a column of codes, -1 means "none".
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,6 +16,7 @@ from heapgraph.loader.columns import Column, ColumnFolder, write_private
 
 VALUE_PREFIX = 80  # characters kept of each string
 METHOD = "(method)"  # the class name of a method table's entries
+CODE = "(code)"  # the class name of compiled code
 MAX_OBJECTS = 500_000_000  # rows are 32-bit
 
 
@@ -122,7 +123,7 @@ class HeapTables(ColumnFolder):
 
     def finish(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        write_private(self.folder / "catalog.json", json.dumps(asdict(catalog)).encode())
+        write_private(self.folder / "catalog.json", json.dumps(vars(catalog)).encode())
 
     @classmethod
     def open(cls, folder: Path) -> Self:

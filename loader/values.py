@@ -1,11 +1,15 @@
 """The string values of a heap: reading them, naming edges by them, and removing them."""
 
 import hashlib
+import re
+from dataclasses import replace
 
 import numpy as np
 
 from heapgraph.common.notation import CLASS_EDGE, KEY_EDGE, key_name
 from heapgraph.loader.tables import HeapTables, Trait, Via
+
+_NUMBER_KEY = re.compile(r"\[-?\d{10,}\]")
 
 
 class Values:
@@ -62,3 +66,6 @@ def redact(tables: HeapTables, key: bytes) -> None:
     tables.traits = traits & ~np.uint16(Trait.HAS_VALUE)
     tables.value_offsets = np.zeros(len(traits) + 1, np.int64)
     tables.value_text = np.empty(0, np.uint8)
+    # An integer key that is too large to be an index may be a card or account number.
+    names = [key_name(None, False) if _NUMBER_KEY.fullmatch(name) else name for name in tables.catalog.names]
+    tables.finish(replace(tables.catalog, names=names))

@@ -25,7 +25,8 @@ def report(
         raise UsageError(
             "The report is a web page.", "Pass -o report.html, or --format markdown to read it here."
         )
-    result = make_report(*[graph.dump(dump) for dump in dumps or []] or [graph.dump()])
+    # Not `graph.dump`, which refuses --redact for a dump that has its strings: a report removes them itself.
+    result = make_report(*[graph._resolve(dump) for dump in dumps or []] or [graph._resolve(None)])
     for warning in result.leaks.warnings:
         graph.progress.warn(warning)
     output.emit(result, html=lambda: as_html(result), markdown=lambda: as_markdown(result))

@@ -33,6 +33,7 @@ def build_outline(tables: HeapTables, structure: Structure, paths: Paths) -> tup
         **catalog.process,
         **{name: sum(classes.columns[name]) for name in totals},
         "runtime": catalog.runtime,
+        "used_bytes": int(tables.used_bytes.sum(where=structure.reachable[: catalog.objects])),
         "references": len(tables.edge_target),
         "has_roots": bool(catalog.roots),
         "traced_objects": int(np.count_nonzero(tables.site >= 0)),

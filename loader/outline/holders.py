@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from heapgraph.loader.analysis.naming import Namer
-from heapgraph.loader.analysis.paths import Paths
+from heapgraph.loader.analysis.paths import MAX_DEPTH, Paths
 from heapgraph.loader.analysis.structure import Structure
 from heapgraph.loader.columns import Array
 from heapgraph.loader.graph import Nodes
@@ -104,9 +104,8 @@ def group_holders(
     kept = best_per_group(target, totals, _GROUPS_PER_PATH)
     # An ordinary object refers to a few shared things; only a collection of them is a second holder.
     kept = kept[(role[kept] != Role.ALSO) | (totals[kept] >= _COLLECTION)]
-    is_crowd = (members > _MOST_ADDRESSES) | (totals < 100)
     limit = np.zeros(len(target), np.int64)
-    limit[kept] = np.where(is_crowd, _FEW_ADDRESSES, _MOST_ADDRESSES)[kept]
+    limit[kept] = np.where(members > _MOST_ADDRESSES, _FEW_ADDRESSES, _MOST_ADDRESSES)[kept]
     entries = np.flatnonzero(limit[group])
     listed = entries[best_per_group(group[entries], holdings.count[entries], limit)]
     kept, starts = np.unique(group[listed], return_index=True)
@@ -244,7 +243,9 @@ def _count_holdings(
         if links[head] >= _COLLECTION:
             # The chain's holder is the owner of its first link, which may come before the fold.
             first = above = head
-            while owner[above] >= 0 and owner[owner[above]] >= 0:
+            for _ in range(MAX_DEPTH):
+                if owner[above] < 0 or owner[owner[above]] < 0:
+                    break
                 above = visible[owner[above]]
                 if class_name[above] == class_name[head] and not traits[head] & Trait.CONTAINER.value:
                     first = above

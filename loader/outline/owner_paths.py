@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from heapgraph.common.notation import Hop, path_text
+from heapgraph.common.notation import ARROW
 from heapgraph.common.origins import APPLICATION, gem_of
 from heapgraph.loader.analysis.dominators import subtree_sums
 from heapgraph.loader.analysis.naming import Namer
@@ -18,10 +18,11 @@ from heapgraph.loader.grouping import best_per_group, largest_per_code, pair_cod
 from heapgraph.loader.outline.folding import OTHER, nearest_kept, threshold
 from heapgraph.loader.outline.holders import Role, find_holdings, group_holders
 from heapgraph.loader.outline.totals import SiteTotals
-from heapgraph.loader.tables import HeapTables, Trait
+from heapgraph.loader.tables import CODE, HeapTables, Trait
 
 _LEAST_BYTES = 2048
 _MOST_PATHS = 6000
+_CODE_DISCOUNT = 16  # compiled code would fill two thirds of a Rails outline, and hardly ever changes
 _MOST_FOLDED_KEYS = 50_000
 _MOST_SHARED = 1000
 _SITES_PER_PATH = 6
@@ -45,8 +46,13 @@ class OwnerPathOutline:
         self._instances = np.bincount(self._instance_path, minlength=count + 1)[:-1]
         order = np.arange(count, dtype=np.int32)
         self._total = {name: subtree_sums(own.copy(), order, paths.parent) for name, own in self._own.items()}
-        self.threshold = threshold(self._total["used_bytes"], _LEAST_BYTES, _MOST_PATHS)
-        self._is_kept = self._total["used_bytes"] >= self.threshold
+        is_code = np.array([label == CODE for label in paths.labels])[paths.label]
+        in_code = nearest_kept(paths.parent, is_code) >= 0
+        weight = subtree_sums(
+            self._own["used_bytes"] // np.where(in_code, _CODE_DISCOUNT, 1), order, paths.parent
+        )
+        self.threshold = threshold(weight, _LEAST_BYTES, _MOST_PATHS)
+        self._is_kept = weight >= self.threshold
         self._kept = np.flatnonzero(self._is_kept)
         self._keys = _keys(paths)
 
@@ -98,19 +104,22 @@ class OwnerPathOutline:
     def _kept_columns(self) -> dict[str, Any]:
         paths, kept = self._paths, self._kept
         root_kinds = {root.label: root.kind for root in self._tables.catalog.roots}
-        hops: dict[int, list[Hop]] = {-1: []}
-        for path, parent, code in zip(
-            kept.tolist(), paths.parent[kept].tolist(), paths.label[kept].tolist(), strict=True
-        ):
-            hops[path] = [*hops[parent], Hop(paths.labels[code], is_root=parent < 0)]
-        steps = [hops[path] for path in kept.tolist()]
         root_kinds[paths.labels[0]] = "unreachable"
+        labels = [paths.labels[code] for code in paths.label[kept].tolist()]
+        rows: dict[int, tuple[str, int, str]] = {}  # text, depth and start
+        for path, parent, label in zip(kept.tolist(), paths.parent[kept].tolist(), labels, strict=True):
+            if parent < 0:
+                rows[path] = label, 0, root_kinds.get(label, "constant")
+            else:
+                text, depth, start = rows[parent]
+                begins_anew = label == "Thread" and start == "VM table" and depth < 2
+                rows[path] = label if begins_anew else text + ARROW + label, depth + 1, start
         return {
             "key": [self._keys[path] for path in kept.tolist()],
-            "label": [each[-1].label for each in steps],
-            "text": [path_text(each) for each in steps],
-            "depth": [len(each) - 1 for each in steps],
-            "start": [root_kinds.get(each[0].label, "constant") for each in steps],
+            "label": labels,
+            **{
+                name: [row[at] for row in rows.values()] for at, name in enumerate(("text", "depth", "start"))
+            },
             "instances": self._instances[kept].tolist(),
             **{name: values[kept].tolist() for name, values in self._own.items()},
             **{f"total_{name}": values[kept].tolist() for name, values in self._total.items()},
@@ -189,7 +198,7 @@ class OwnerPathOutline:
             "key": [f"{self._keys[path] if path >= 0 else ''}+" for path in above.tolist()],
             "label": [OTHER] * len(above),
             "text": [
-                OTHER if top else f"{columns['text'][at]} → {OTHER}"
+                OTHER if top else columns["text"][at] + ARROW + OTHER
                 for at, top in zip(parents, is_start, strict=True)
             ],
             "depth": [

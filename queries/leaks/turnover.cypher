@@ -9,6 +9,7 @@ MATCH (before:Dump:_Heapgraph {name: $dumps[at - 1]}), (after:Dump:_Heapgraph {n
 OPTIONAL MATCH (generation:Generation:_Heapgraph {dump: after.name})
 WHERE generation.number >= before.max_generation
 WITH at, before, after, sum(generation.objects) AS born
-RETURN after.name AS dump, born, born - (after.traced_objects - before.traced_objects) AS replaced
+RETURN after.name AS dump, born,
+       born - (after.traced_objects - before.traced_objects) - (before.objects - before.reachable_objects) AS replaced
 ORDER BY at
 LIMIT $limit

@@ -43,6 +43,7 @@ def series(folder, counts, names=None, turnover=None, base=None):
         ([100, 200, 190, 300, 400, 500], "leak", "steady"),
         ([100, 103, 106, 109, 112, 115, 118], "leak", "steady"),
         ([100, 500, 600], "unknown", "slowing"),
+        ([100, 2000, 2150], "unknown", "slowing"),
         ([100, 1100, 1700, 2060, 2276], "unknown", "slowing"),
         ([100, 100, 600], "unknown", "started"),
         ([100, 200], "unknown", "grew"),
@@ -141,3 +142,29 @@ def test_a_fingerprint_holds_across_runs(graph, tmp_path):
     second = graph.leaks(*series(tmp_path, [50, 400, 750])).suspects[0]
     assert first.holders[0].address != second.holders[0].address
     assert first.fingerprint == second.fingerprint
+
+
+def test_an_alphabetical_glob_does_not_clear_the_process(graph, tmp_path):
+    files = series(tmp_path, [100, 200, 300], names=["start", "middle", "end"])
+    for second, file in enumerate(files):
+        os.utime(file, (1e9 + second, 1e9 + second))
+    assert graph.leaks(*sorted(files)).verdict == "unknown"
+
+
+def test_a_dump_that_was_dropped_meanwhile_gives_no_verdict(graph, tmp_path):
+    dumps = [graph.dump(file) for file in series(tmp_path, [100, 200, 300])]
+    graph.drop(dumps[-1].name)
+    with pytest.raises(heapgraph.NotFoundError):
+        graph.leaks(*dumps)
+
+
+def test_growth_with_no_single_holder_does_not_clear_the_process(graph, tmp_path):
+    base = next(_bases)
+    files = []
+    for size in (1000, 2000, 3000):
+        heap = Heap(base)
+        for first, second in itertools.product("ABCDEFGHIJKLMNOPQRST", repeat=2):
+            heap.module(first + second, heap.instance("Buffer", type="DATA", memsize=size))
+        files.append(heap.write(tmp_path / f"{size}.json"))
+    report = graph.leaks(*files)
+    assert (report.verdict, report.suspects) == ("unknown", [])

@@ -22,8 +22,8 @@ def small(path):
 
 
 def nodes_of(graph, name):
-    cypher = "MATCH (n:_Heapgraph) WHERE n.dump = $dump OR n.name = $dump RETURN count(n) AS nodes"
-    return graph.cypher(cypher, {"dump": name})[0]["nodes"]
+    cypher = "MATCH (n:_Heapgraph) WHERE n.dump = $name OR n.name = $name RETURN count(n) AS nodes"
+    return graph.cypher(cypher, {"name": name})[0]["nodes"]
 
 
 def test_loading_the_same_content_again_changes_nothing(cli, graph, tmp_path):
@@ -122,3 +122,9 @@ def test_cypher_is_read_only_unless_asked(cli):
 )
 def test_a_query_that_fails(cli, arguments, words):
     assert words in cli("cypher", *arguments, status=1).stderr
+
+
+def test_cypher_loads_what_it_needs_of_the_dump_that_it_is_given(cli, tmp_path):
+    cypher = "MATCH (o:Object {dump: $dump, class: 'Thing'}) RETURN count(o) AS things"
+    assert cli.json("cypher", cypher, "-p", f"dump={small(tmp_path / 'asked.json')}") == [{"things": 3}]
+    assert "no file or loaded dump" in cli("cypher", cypher, "-p", "dump=misspelt", status=1).stderr

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from heapgraph.database.address import configured_address
-from support.heaps import Heap
+from support.heaps import Heap, read_tables
 
 SECRET = "hunter2-c0ffee"
 HOSTILE = "=cmd|\x1b[2J\x1b]0;x\x07[bold red]`;\"'</script>\u202e$dump\\u0022\n"
@@ -83,3 +83,18 @@ def test_hostile_text_stays_text(cli, tmp_path):
         ]
         assert not [cell for cell in cells if cell.startswith("=") or "\x1b" in cell]
     assert "\x1b" not in cli("why", HOSTILE + "x", last, status=1).stderr
+
+
+def test_redact_is_refused_for_a_name_that_was_loaded_with_its_strings(cli, graph, examples):
+    name = graph.dump(examples[0]).name
+    assert "cannot hide them" in cli("export", name, "--redact", status=2).stderr
+
+
+def test_a_cut_record_does_not_take_the_next_ones_value_for_its_file(tmp_path):
+    (tmp_path / "joined.json").write_text(
+        '{"address":"0x28", "type":"OBJECT", "file":"app'
+        f'{{"address":"0x50", "type":"STRING", "value":"{SECRET}", "memsize":40}}\n'
+        '{"address":"0x78", "type":"OBJECT", "memsize":40}\n'
+    )
+    catalog = read_tables(tmp_path / "joined.json", tmp_path).catalog
+    assert (catalog.sites, catalog.repaired_lines, catalog.skipped_lines) == ([], 0, 1)

@@ -76,7 +76,7 @@ def test_someone_without_the_tables_is_told_who_has_them(cli, machine, tmp_path)
     file = worker(tmp_path / "outline-only.json", 50)
     cli("summary", file, env=machine("owner"))
     assert (
-        f"Have them run `heapgraph load {file}`"
+        f"Have them run `heapgraph load {file} --no-redact`"
         in cli("why", "Entry", "outline-only", env=machine("guest"), status=1).stderr
     )
     assert cli.json("why", "Entry", file, env=machine("guest"))["dump"] == "outline-only"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from heapgraph.loader.tables import METHOD, Hold, Root, Trait
+from heapgraph.loader.tables import CODE, METHOD, Hold, Root, Trait
 
 
 class Kind(NamedTuple):
@@ -17,7 +17,7 @@ _CLOSURE = Kind(None, 0, Hold.CLOSURE)
 _RUNNING = Kind(None, 0, Hold.VM)
 _VARIABLES = Kind("(closure variables)", _STORAGE, Hold.DATA)
 _CALL_CACHE = Kind("(call cache)", _CACHE, Hold.FALLBACK)
-_CODE = Kind("(code)", Trait.INTERNAL, Hold.CODE)
+_CODE = Kind(CODE, Trait.INTERNAL, Hold.CODE)
 
 _BY_DETAIL = {
     ("IMEMO", "callcache"): _CALL_CACHE,

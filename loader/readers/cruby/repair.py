@@ -66,7 +66,8 @@ def _is_record_start(text: bytes) -> bool:
 
 
 def _parse(text: bytes) -> Record | None:
-    as_ruby_wrote_it = b'", "type":"' in text
+    # A cut record with the next one on its line would pass for one with a long file name.
+    as_ruby_wrote_it = b'", "type":"' in text and not _RECORD_START.search(text, 1)
     return (_parse_json(_escape_raw_fields(text)) if as_ruby_wrote_it else None) or _parse_json(text)
 
 

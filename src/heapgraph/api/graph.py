@@ -87,6 +87,15 @@ class Graph:
         """A file is loaded, as far as the outline. Without a reference: the dump that this user loaded last."""
         if isinstance(reference, Dump):
             return reference
+        dump = self._resolve(reference)
+        if self._redact and not dump.facts["redacted"]:
+            raise UsageError(
+                f"The dump {dump.name} was loaded with its strings, so --redact cannot hide them.",
+                "Give its file instead, to load a redacted copy.",
+            )
+        return dump
+
+    def _resolve(self, reference: str | os.PathLike[str] | None) -> Dump:
         if reference is None:
             return Dump(self, self._last_loaded())
         text = os.fspath(reference)
@@ -111,7 +120,13 @@ class Graph:
     def query(self, name: str, /, *dumps: DumpReference, **parameters: Any) -> Rows:
         """Run a query of the library. `dumps` fill its dump parameters in order."""
         query = catalog.find(name)
-        return runner.run(self.database, query, self._arguments(query, dumps, parameters), self._timeout)
+        values = self._arguments(query, dumps, parameters)
+        rows = runner.run(self.database, query, values, self._timeout)
+        if not rows:  # which must not be because somebody has dropped a dump meanwhile
+            for dump in dumps:
+                if isinstance(dump, Dump) and self._facts(dump.name)["digest"] != dump.facts["digest"]:
+                    raise NotFoundError(f"The dump {dump.name} has been replaced.", "Ask again.")
+        return rows
 
     def query_text(self, name: str, /, *dumps: DumpReference, **parameters: Any) -> str:
         """The same query with its values written in, to paste into Neo4j Browser."""
@@ -119,10 +134,10 @@ class Graph:
         return runner.pasteable(query, self._arguments(query, dumps, parameters))
 
     def cypher(self, text: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False) -> Rows:
-        """Run any Cypher; read-only unless `write` is set. `$dump` defaults to the dump that this user loaded last."""
+        """Run any Cypher; read-only unless `write` is set. `$dump` is a dump, by default the one loaded last."""
         parameters = dict(parameters or {})
-        if "dump" in used_in(text) and "dump" not in parameters:
-            parameters["dump"] = self.dump().require(*catalog.needs_of(text)).name
+        if "dump" in used_in(text):
+            parameters["dump"] = self.dump(parameters.get("dump")).require(*catalog.needs_of(text)).name
         run = self.database.run if write else self.database.read
         return run(text, parameters, self._timeout)
 

@@ -51,7 +51,10 @@ def as_series(given: Sequence["Dump"]) -> Series:
         )
 
     times = [dump.facts.get("modified_at") or "" for dump in dumps]
-    if all(times) and times != sorted(times) and files != sorted(files, key=_natural):
+    is_numbered = len({tuple(_natural(file)[::2]) for file in files}) == 1 and files == sorted(
+        files, key=_natural
+    )
+    if all(times) and times != sorted(times) and not is_numbered:
         by_time = ", ".join(name for _, name in sorted(zip(times, names, strict=True)))
         warning = f"The dumps may be out of order: their files were written in the order {by_time}."
         return Series(dumps, [warning], is_one_process=True, is_order_doubtful=True)

@@ -80,7 +80,7 @@ def _trend(dumps: list["Dump"], candidate: Candidate) -> Trend:
         *_, before, last = [row["replaced"] for row in dumps[-1].graph.query("turnover", *dumps)]
         if (
             before >= _LEAST_TURNOVER
-            and 0 < last < 0.6 * before
+            and 0.15 * before <= last < 0.6 * before
             and lead["steps"][-1] * before >= 0.7 * lead["steps"][-2] * last
         ):
             return "steady"

@@ -85,7 +85,7 @@ def find_candidates(dumps: list["Dump"], entries: list[Row]) -> list[Candidate]:
     by_number: list[Candidate] = []
     for entry in (entry for entry in entries if entry["grows_by"] == "number"):
         owners = growth(entry["key"], "owner")
-        if owners.holders or not owners.is_bounded:
+        if (owners.holders or not owners.is_bounded) and _stands_out(entry, owners):
             candidate = _candidate(entry, contents, owners, entry["owner_addresses"], entry["owner_path"])
             inside = {row["key"] for row in candidate.contents}
             for row in candidate.contents:
@@ -98,27 +98,35 @@ def find_candidates(dumps: list["Dump"], entries: list[Row]) -> list[Candidate]:
                     ]
                 )
                 candidate.holder_keys |= set(others.own_keys.values())
-            _add(by_number, candidate)
+            _add(by_number, candidate, owners.is_by_same_holders)
 
     # A container also grows in size while its elements multiply, and so does everything new.
     by_size = []
     held = {identity for candidate in by_number for identity in candidate.identities()}
-    explained = {key for candidate in by_number for key in candidate.holder_keys}
-    explained |= {row["key"] for candidate in by_number for row in candidate.contents}
+    inside_leaks = {row["key"] for candidate in by_number for row in candidate.contents}
+    explained = inside_leaks | {key for candidate in by_number for key in candidate.holder_keys}
     for entry in (entry for entry in entries if entry["grows_by"] == "size"):
         large = growth(entry["key"], "itself", 1024)
         is_explained = entry["key"] in explained or any(
             entry["key"] in c.entries[0]["ancestors"] for c in by_number
         )
         large.holders = [holder for holder in large.holders if holder.address not in held]
-        if not is_explained or (large.holders and entry["class"] == "String"):
+        has_own_growth = large.holders and large.is_by_same_holders and entry["key"] not in inside_leaks
+        if (has_own_growth or not is_explained) and _stands_out(entry, large):
             by_size.append(_candidate(entry, contents, large, entry["addresses"], entry["path"]))
 
     candidates = sorted(
         _without_moves(dumps, by_number) + by_size, key=lambda candidate: entries.index(candidate.entries[0])
     )
     # The VM's tables grow as a side effect of most leaks.
-    return [candidate for candidate in candidates if not candidate.is_vm_table] or candidates[:1]
+    own = [candidate for candidate in candidates if not candidate.is_vm_table]
+    if own and own[0].entries[0].get("trend") == candidates[0].entries[0].get("trend"):
+        return own
+    return candidates[:1] + own
+
+
+def _stands_out(entry: Row, growth: Growth) -> bool:
+    return not entry.get("is_slight") or growth.is_by_same_holders
 
 
 def _without_moves(dumps: list["Dump"], candidates: list[Candidate]) -> list[Candidate]:
@@ -150,17 +158,19 @@ def _candidate(
     )
 
 
-def _add(candidates: list[Candidate], new: Candidate) -> None:
+def _add(candidates: list[Candidate], new: Candidate, has_same_holders: bool) -> None:
     for known in candidates:
         if known.identities() & new.identities() or _holds_same(known, new) or _holds_same(new, known):
             known.absorb(new)
             return
     for known in candidates:
-        # Growth under a growing path is the same leak if it makes up most of it; the inner holder is the closer one.
         outer, inner = known.entries[0], new.entries[0]
-        if outer["key"] in inner["ancestors"] and _size(inner) >= 0.7 * _size(outer):
-            candidates[candidates.index(known)] = new
-            return
+        if outer["key"] in inner["ancestors"]:
+            if not has_same_holders:  # it is only what the outer leak's new objects hold
+                return
+            if _size(inner) >= 0.7 * _size(outer):  # the same leak, and this holder is closer to it
+                candidates[candidates.index(known)] = new
+                return
     candidates.append(new)
 
 

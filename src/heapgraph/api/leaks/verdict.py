@@ -1,9 +1,12 @@
 """Weighs the suspects, and says how sure the verdict is and what would settle it."""
 
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from heapgraph.api.leaks.report import Suspect, Verdict
 from heapgraph.api.series import Series
+
+_MATERIAL_BYTES = 256_000
 
 
 class Judgement(NamedTuple):
@@ -51,10 +54,18 @@ def judge(series: Series, suspects: list[Suspect]) -> Judgement:
         return Judgement(
             "unknown", "low", reasons[trend], "Take another dump after as much work again, and add it."
         )
+    used = [dump.facts["used_bytes"] for dump in dumps[-3:]]
+    if all(after - before > max(_MATERIAL_BYTES, before / 100) for before, after in pairwise(used)):
+        return Judgement(
+            "unknown",
+            "low",
+            "The heap as a whole keeps growing, but no single holder stands out.",
+            "`heapgraph diff --by class` shows what grew. A later dump makes the growth stand out more.",
+        )
     least = max(dump.facts["path_threshold_bytes"] for dump in dumps)
     return Judgement(
         "none",
         "high" if len(dumps) > 2 else "medium",
-        f"Nothing in the Ruby heap keeps growing by {least / 1000:,.0f} KB or more between dumps.",
+        f"No holder in the Ruby heap keeps growing by {least / 1000:,.0f} KB or more between dumps.",
         "If the process still grows, leave more work between the dumps, or look at native memory and fragmentation.",
     )

@@ -1,0 +1,74 @@
+"""The commands that the README and the tutorial show run, and print what is shown."""
+
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from support import outside
+from support.homes import own_home
+
+PAGES = ["README.md", "docs/first-leak-hunt.md"]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", (outside.PROJECT / page).read_text(), re.DOTALL | re.MULTILINE
+    )
+
+
+def transcript(page):
+    """Each command with the lines shown under it; `…` stands for lines left out."""
+    for block in blocks(page, "console"):
+        for entry in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            command, *shown = entry.splitlines()
+            yield command, [line for line in shown if line.strip() not in ("", "…")]
+
+
+@pytest.mark.extended
+def test_transcripts(cli, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(outside.PROJECT / "examples")
+    monkeypatch.chdir(tmp_path)
+    commands = [entry for page in PAGES for entry in transcript(page)]
+    assert len(commands) > 5
+    with own_home(tmp_path / "home"):
+        for command, shown in commands:
+            program, *arguments = shlex.split(command)
+            assert program == "heapgraph"
+            printed = cli(*arguments).stdout.splitlines()
+            assert [line for line in printed if line in shown] == shown, command
+
+
+def test_the_ruby_in_the_readme_takes_a_dump(cli, tmp_path):
+    (script,) = blocks("README.md", "ruby")
+    subprocess.run([outside.ruby(), "--disable-gems", "-e", script], cwd=tmp_path, check=True)
+    assert cli.json("summary", tmp_path / "1.json")["reachable_objects"] > 1000
+
+
+def test_the_python_in_the_api_page_runs(graph, monkeypatch, capsys):
+    monkeypatch.chdir(outside.PROJECT)
+    exec(blocks("docs/python-api.md", "python")[0], {})
+    assert capsys.readouterr().out.splitlines()[:2] == ["leak Cart [500, 1000, 1500]", "Checkout → Hash"]
+
+
+def test_the_query_to_copy_runs(cli, examples, tmp_path):
+    (tmp_path / "hashes.cypher").write_text(blocks("docs/extending.md", "cypher")[0])
+    assert cli.json("query", tmp_path / "hashes.cypher", examples[2])[0]["pairs"] == 1500
+
+
+def test_links_between_pages_lead_somewhere():
+    pages = [outside.PROJECT / "README.md", *(outside.PROJECT / "docs").glob("*.md")]
+    broken = []
+    for page in pages:
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            headings = (
+                re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                if anchor and target.exists()
+                else []
+            )
+            anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            if not target.exists() or (anchor and anchor not in anchors):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
