@@ -4,6 +4,7 @@ Needs Linux, Ruby with Rails and sqlite3, heapy, and reap (`cargo install reap`)
 """
 
 import argparse
+import compileall
 import json
 import shutil
 import statistics
@@ -184,6 +185,9 @@ def main() -> None:
         parser.error(f"there is no part {min(unknown)}")
     if missing := [name for name in ("ruby", "reap", "heapy") if not shutil.which(name)]:
         parser.error(f"install {' and '.join(missing)} first")
+    # As `pip install` does; a checkout may lack the bytecode.
+    for folder in ("src", "capture", "cli", "database", "loader", "queries"):
+        compileall.compile_dir(HERE.parent / folder, quiet=1)
     options.folder.mkdir(parents=True, exist_ok=True)
     print("| Work | Wall time | Own memory | Neo4j's memory | Ratio | Target |\n|---|--:|--:|--:|--:|---|")
     benchmark = Benchmark(options.folder.absolute())

@@ -3,6 +3,8 @@
 import gc
 import importlib
 import pkgutil
+import sys
+from types import ModuleType
 from typing import Annotated
 
 import typer
@@ -46,6 +48,13 @@ def _common(
 
 
 def main() -> None:
-    # Loading makes many small objects and no cycles; the collector's default pace costs a tenth of the time.
-    gc.set_threshold(100_000)
-    app(prog_name="heapgraph")
+    # A command makes many small objects and few cycles; the collector's default pace costs a tenth of its time.
+    gc.set_threshold(1_000_000)
+    # The driver imports numpy, pandas and pyarrow in case they are passed as parameters. No command does.
+    unused = ModuleType("neo4j._optional_deps")
+    vars(unused).update(np=None, pd=None, pa=None, pa_compute=None)
+    sys.modules.setdefault(unused.__name__, unused)
+    try:
+        app(prog_name="heapgraph")
+    finally:
+        gc.freeze()  # spares a last collection over everything that numba has built

@@ -77,9 +77,10 @@ class Database:
         with self._session(writing=True) as session:
             return session.execute_write(_run_counted if self.server else _run, cypher, parameters)
 
-    def change_schema(self, cypher: str) -> None:
+    def change_schema(self, *statements: str) -> None:
+        """Indexes that are created together are filled in one pass over the nodes."""
         with self._session(writing=True) as session:
-            session.execute_write(_run, cypher, None)
+            session.execute_write(lambda transaction: [_run(transaction, each, None) for each in statements])
 
     def run(self, cypher: str, parameters: Parameters | None = None, timeout: float | None = None) -> Rows:
         """For a user's own writes: never retried, and not counted as ours."""

@@ -58,9 +58,12 @@ def _set_up(database: Database) -> None:
         database.change_schema(
             f"CREATE CONSTRAINT {name} IF NOT EXISTS FOR (n:{label}) REQUIRE n.{key} IS UNIQUE"
         )
-    for name, (label, *keys) in INDEXES.items():
-        properties = ", ".join(f"n.{key}" for key in keys)
-        database.change_schema(f"CREATE INDEX {name} IF NOT EXISTS FOR (n:{label}) ON ({properties})")
+    database.change_schema(
+        *(
+            f"CREATE INDEX {name} IF NOT EXISTS FOR (n:{label}) ON (n.{', n.'.join(keys)})"
+            for name, (label, *keys) in INDEXES.items()
+        )
+    )
     store = database.write(
         f"MERGE (s:HeapgraphStore {{format: $format}}) ON CREATE SET s.id = $id, s:{MARKER} "
         "RETURN s.imported AS imported, s.writes AS writes",
@@ -77,7 +80,8 @@ def _set_up(database: Database) -> None:
 
 def _create_tokens(database: Database) -> None:
     """The first use of a label, type or key is a transaction of its own, which would upset the count."""
-    keys = {key for each in (*LABELS.values(), *RELATIONSHIPS.values()) for key in each.properties}
+    keys = {key for label in LABELS.values() for key in label.properties}
+    keys |= {key for relationship in RELATIONSHIPS.values() for key in relationship.properties}
     database.run(
         "CALL () { UNWIND $labels AS name CALL db.createLabel(name) } "
         "CALL () { UNWIND $types AS name CALL db.createRelationshipType(name) } "

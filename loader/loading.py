@@ -40,7 +40,8 @@ class Loader:
         with _file_errors():
             stamp = file_stamp(request.path) if request.path else None
             digest = self._shelf.known_digest(stamp) if stamp else None
-        known = self._loaded(digest, request) if digest else None
+        # Without tables it must be parsed in any case, and that need not wait for the server.
+        known = self._loaded(digest, request) if digest and self._shelf.has_tables(digest) else None
         if known and self._inventory.folder(known["digest"]).exists():
             name, is_new = known["name"], False
         else:

@@ -46,6 +46,10 @@ class Shelf:
     def all_tables(self, store: str) -> list[Path]:
         return [path for path in self._folder("tables", store).iterdir() if path.is_dir()]
 
+    def has_tables(self, content_digest: str) -> bool:
+        """In any store, redacted or not."""
+        return any(self._folder("tables").glob(f"*/{content_digest}*"))
+
     def known_digest(self, stamp: str) -> str | None:
         with suppress(FileNotFoundError):
             return (self._folder("files") / stamp).read_text()

@@ -7,10 +7,11 @@
 MATCH (dump:Dump:_Heapgraph {name: $dump})
 MATCH (owner:OwnerPath {dump: $dump})-[:HOLDS]->(path)
 WHERE owner.key IS NOT NULL AND path.start <> 'unreachable' AND path.origin <> 'vm' AND path.total_bytes >= 16384
-  AND NOT (path.start IN ['VM table', 'C global'] AND NOT path.text STARTS WITH 'Thread')
+  AND NOT (path.start IN ['VM table', 'C global', 'machine stack'] AND NOT path.text STARTS WITH 'Thread')
 WITH dump, owner, path, CASE
   WHEN path.widest >= 10 OR path.instances >= 10 * owner.instances AND path.instances >= 10 AND path.widest > 1 THEN 'number'
-  WHEN path.largest >= 65536 AND path.largest >= 0.7 * path.total_used_bytes THEN 'size' END AS grows_by
+  WHEN path.largest >= 65536 AND NOT path.label IN ['Thread', 'Fiber']
+       AND path.largest >= 0.7 * path.total_used_bytes THEN 'size' END AS grows_by
 WHERE grows_by IS NOT NULL
 WITH *, coalesce(path.generations >= 3 AND path.newest_generation >= dump.max_generation - 3, false) AS still_arriving
 ORDER BY path.total_bytes * CASE WHEN still_arriving THEN 10 ELSE 1 END DESC, path.key

@@ -35,7 +35,7 @@ def test_a_question_on_a_loaded_dump_needs_no_compiler(graph, examples):
     graph.dump(examples[0])
     imported = imported_by("top", examples[0])
     assert "neo4j" in imported
-    assert "numba" not in imported
+    assert not imported & {"numba", "numpy", "pyarrow"}
 
 
 def test_every_command_has_an_example():
