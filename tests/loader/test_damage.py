@@ -7,21 +7,19 @@ import resource
 import subprocess
 
 import pytest
-from xopen import xopen
 
 from heapgraph import DumpError
 from heapgraph.loader.analysis import analyse
 from heapgraph.loader.outline import build_outline
 from support.commands import HEAPGRAPH
-from support.heaps import DATA, Heap, read_tables
+from support.heaps import DATA, Heap, read_tables, unpacked
 
 RECORD = b'{"address":"0x28", "type":"OBJECT", "memsize":40}\n'
 
 
 @pytest.fixture(scope="module")
 def clean():
-    with xopen(DATA / "cruby" / "ruby-3.1.json.zst", "rb", threads=0) as file:
-        return file.read()
+    return unpacked("3.1")
 
 
 def zstd(content):

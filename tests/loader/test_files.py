@@ -7,20 +7,18 @@ import re
 import subprocess
 
 import pytest
-from xopen import xopen
 
 from heapgraph.loader.analysis import analyse
 from heapgraph.loader.outline import build_outline
 from support import outside
-from support.heaps import DATA, read_tables
+from support.heaps import read_tables, unpacked
 
 LOG = b"I, [2026-01-05T10:00:00 #4242]  INFO -- : dumping\n"
 
 
 @pytest.fixture(scope="module")
 def clean():
-    with xopen(DATA / "cruby" / "ruby-3.4.json.zst", "rb", threads=0) as file:
-        return file.read()
+    return unpacked("3.4")
 
 
 def answer(file):

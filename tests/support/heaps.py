@@ -4,6 +4,8 @@ import json
 import tempfile
 from pathlib import Path
 
+from xopen import xopen
+
 from heapgraph import Progress
 from heapgraph.loader.parsing import parse
 from support.outside import PROJECT
@@ -73,6 +75,12 @@ class Heap:
         )
         path.write_text("".join(lines))
         return path
+
+
+def unpacked(version):
+    """The real dump of that Ruby."""
+    with xopen(DATA / "cruby" / f"ruby-{version}.json.zst", "rb", threads=0) as file:
+        return file.read()
 
 
 def read_tables(path, scratch, allow_truncated=False):

@@ -5,13 +5,13 @@ from collections import Counter
 
 import numpy as np
 
+from heapgraph.loader import anonymous
 from heapgraph.loader.columns import Array
 from heapgraph.loader.readers.cruby.references import References
 from heapgraph.loader.readers.cruby.scanner import Field
 from heapgraph.loader.tables import Trait
 
 _ADDRESS = re.compile(r":0x[0-9a-f]+(?=>)")
-_MAX_ANCESTORS = 1000  # only a damaged dump has a longer chain, or a circular one
 
 
 class Classes:
@@ -26,7 +26,7 @@ class Classes:
         self._real_name = column(Field.REAL_CLASS_NAME)
         # Up to 2.7 an anonymous class is named after its address.
         names = column(Field.NAME).items()
-        self._name = {row: name for row, name in names if name not in ("#<Class>", "#<Module>")}
+        self._name = {row: name for row, name in names if name not in (anonymous.CLASS, anonymous.MODULE)}
         self._superclass = dict(zip(rows.tolist(), superclasses.tolist(), strict=True))
         self._singletons = set(rows[records[:, Field.SINGLETON] != 0].tolist())
         self._class_row = heap.class_row
@@ -37,7 +37,7 @@ class Classes:
         """What an object is called whose `class` field is this row."""
         if row not in self._type:
             return None
-        for _ in range(_MAX_ANCESTORS):
+        for _ in range(anonymous.MAX_ANCESTORS):
             if row in self._name:
                 return self._name[row]
             if not (real_name := self._real_name.get(row, "#")).startswith("#"):
@@ -64,13 +64,8 @@ class Classes:
 
     def _anonymous_name(self, row: int) -> str:
         if self._type.get(row) == "MODULE":
-            return "#<Module>"
-        for _ in range(_MAX_ANCESTORS):
-            row = self._superclass.get(row, -1)
-            if row in self._name or row < 0:
-                break
-        parent = self._name.get(row, "Object")
-        return "#<Class>" if parent == "Object" else f"#<{parent} subclass>"
+            return anonymous.MODULE
+        return anonymous.class_name(row, self._superclass, self._name)
 
     def _infer_singletons(self, heap: References) -> None:
         """Before 3.1 nothing marks a singleton class, but it alone refers to its only instance."""

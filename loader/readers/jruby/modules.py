@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from heapgraph.loader import anonymous
 from heapgraph.loader.columns import Array
 from heapgraph.loader.hprof import library
 from heapgraph.loader.readers.jruby.runtime import Runtime
@@ -9,7 +10,6 @@ from heapgraph.loader.tables import Trait
 
 WRAPPERS = "IncludedModule", "PrependedModule"
 _MAX_NESTING = 50
-_MAX_ANCESTORS = 1000  # only a damaged dump has a longer chain, or a circular one
 
 
 class Modules:
@@ -34,13 +34,8 @@ class Modules:
         if row in self._name:
             return self._name[row]
         if not self._is_class[row]:
-            return "#<Module>"
-        for _ in range(_MAX_ANCESTORS):
-            row = self._superclass.get(row, -1)
-            if row in self._name or row < 0:
-                break
-        parent = self._name.get(row, "Object")
-        return "#<Class>" if parent == "Object" else f"#<{parent} subclass>"
+            return anonymous.MODULE
+        return anonymous.class_name(row, self._superclass, self._name)
 
     def own_names(self) -> dict[int, tuple[str, int]]:
         """Each class's and module's name, and its traits."""
