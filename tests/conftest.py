@@ -1,6 +1,7 @@
 """All tests share one real Neo4j, in a home of their own."""
 
 import os
+import signal
 
 import pytest
 
@@ -8,6 +9,9 @@ import heapgraph
 from heapgraph.database.managed import ManagedServer
 from support.commands import Cli
 from support.outside import PROJECT
+
+# A shell's background job ignores Ctrl-C, and would pass that on to the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
