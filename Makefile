@@ -13,7 +13,7 @@ test: $(INSTALLED)
 
 # The tests that need other Rubies, JRuby or large data. `.ci/run` installs those.
 test-extended: $(INSTALLED)
-	$(BIN)/pytest -m extended
+	$(BIN)/pytest -m extended $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

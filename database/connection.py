@@ -4,8 +4,8 @@ import base64
 import logging
 import re
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import neo4j
@@ -15,6 +15,7 @@ from heapgraph.common.rows import Rows
 from heapgraph.database.address import Address
 from heapgraph.database.failures import OLDEST_SERVER, explain, too_old
 from heapgraph.database.values import plain
+from heapgraph.errors import HeapgraphError
 
 if TYPE_CHECKING:
     from heapgraph.database.managed import ManagedServer
@@ -42,6 +43,8 @@ class Database:
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
         self._connecting = threading.Lock()
         self._holds = ExitStack()
+        self._background: threading.Thread | None = None
+        self._is_abandoned = False
 
     @property
     def address(self) -> Address:
@@ -62,10 +65,35 @@ class Database:
             self._driver = None
             self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
 
+    def connect_in_background(self, then: Callable[[], object]) -> threading.Thread:
+        """A failure is dropped here, and shows again at the first real query."""
+
+        def work() -> None:
+            with suppress(HeapgraphError):
+                self.connect()
+                if not self._is_abandoned:
+                    then()
+            if self._is_abandoned:
+                self._release()
+
+        if not (self._background and self._background.is_alive()):
+            self._background = threading.Thread(target=work, daemon=True)
+            self._background.start()
+        return self._background
+
     def close(self) -> None:
+        if self._background and self._background.is_alive() and not self._driver:
+            # An error or Ctrl-C must not wait for a download.
+            self._is_abandoned = True
+            return
+        if self._background:
+            self._background.join()
+        self._release()
+
+    def _release(self) -> None:
         self.disconnect()
         self._holds.close()
-        self.server = None
+        self.server, self._is_abandoned = None, False
 
     def read(self, cypher: str, parameters: Parameters | None = None, timeout: float | None = None) -> Rows:
         """The server refuses any write."""

@@ -223,7 +223,7 @@ LABELS = {
             "reachable": "Whether a GC root reaches it. If not, it retains only itself.",
             "route": "Equal for the objects of one dump whose `OWNS` paths have the same classes and names.",
             "length": "Elements, pairs, or a string's bytes.",
-            "value": "The first 80 characters of an ASCII string or symbol.",
+            "value": "The first 80 characters of an ASCII string or symbol that is not empty.",
             "value_hash": "Of the whole value; comparable between dumps.",
             "block": "A Proc's label, such as `block in subscribe`.",
             "location": "The `id` of the `Location` that allocated it.",

@@ -1,9 +1,8 @@
 """Loads and drops dumps. A dump is visible only once it is whole, whatever interrupts the work."""
 
 import shutil
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ from heapgraph.common.progress import Progress
 from heapgraph.database.connection import Database
 from heapgraph.database.schema import MARKER
 from heapgraph.database.store import prepare_store, restart_count_if_empty
-from heapgraph.errors import DumpError, HeapgraphError
+from heapgraph.errors import DumpError
 from heapgraph.loader.inventory import Facts, Inventory, dropped, name_in_use
 from heapgraph.loader.names import check_name, default_names
 from heapgraph.loader.request import BOTH_LEVELS, Request
@@ -109,7 +108,9 @@ class Loader:
     def _load_file(
         self, request: Request, stamp: str | None, workspace: Path, claims: Claims
     ) -> tuple[str, bool]:
-        server = self._start_server()
+        # The managed server starts, and gets its indexes, while the file is parsed.
+        database = self._database
+        server = database.connect_in_background(lambda: database.server and prepare_store(database))
         from heapgraph.loader import parsing
 
         (workspace / "tables").mkdir(0o700)
@@ -141,19 +142,6 @@ class Loader:
         if known["digest"] == digest and not folder.exists():
             parsed.tables.folder.rename(folder)
         return known["name"], False
-
-    def _start_server(self) -> threading.Thread:
-        """It starts while the file is parsed. A failure shows again at the first real query."""
-
-        def start() -> None:
-            with suppress(HeapgraphError):
-                self._database.connect()
-                if self._database.server:
-                    prepare_store(self._database)
-
-        thread = threading.Thread(target=start, daemon=True)
-        thread.start()
-        return thread
 
     def _write(
         self, claim: Claim, tables: "HeapTables", outline: "Graph", facts: Facts, workspace: Path

@@ -93,6 +93,7 @@ class ObjectGraph:
         values = _strings(
             value_offsets - value_offsets[0], tables.value_text[value_offsets[0] : value_offsets[-1]]
         )
+        # The bulk importer drops an empty value, so Bolt must too.
         positions = np.arange(len(traits))
         return pa.record_batch(
             {
@@ -106,7 +107,7 @@ class ObjectGraph:
                 "reachable": structure.reachable[rows],
                 "route": structure.route[rows].astype(np.int64),
                 "length": _integers(tables.length[rows], absent=-1),
-                "value": values.take(pa.array(positions, mask=traits & Trait.HAS_VALUE.value == 0)),
+                "value": values.take(pa.array(positions, mask=np.diff(value_offsets) == 0)),
                 "value_hash": _integers(tables.value_hash[rows], absent=0),
                 "block": words.take(pa.array(own_name, mask=has_own_name | (name < 0))),
                 "location": _integers(tables.site[rows], absent=-1),

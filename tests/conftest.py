@@ -25,6 +25,8 @@ def home(tmp_path_factory):
         patch.setenv("HEAPGRAPH_HOME", str(folder))
         patch.setenv("HEAPGRAPH_QUERIES", str(folder / "queries"))
         patch.setenv("HEAPGRAPH_AOT", "0")
+        # On small heaps Java's optimising compiler costs more than it saves.
+        patch.setenv("HEAPGRAPH_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
         yield folder
         ManagedServer(folder).stop()
 

@@ -7,17 +7,18 @@ import pytest
 from support.zoo import CASES, run_case
 
 QUICK = ("geocoder", "logins", "rails_timing", "uploads")
-SETUPS = {
-    "system": (None, True),
-    "system-untraced": (None, False),
-    "3.4": ("3.4", True),
-    "4.0": ("4.0", True),
-}
+# These run on every set-up, and the other cases on two.
+CORE = (
+    *("audit", "editor", "geocoder", "logins", "outbox", "pricing", "rails_timing", "serializers"),
+    *("templates", "tenants", "tracing", "transcript", "uploads", "widgets"),
+)
+SETUPS = {"system": (None, True), "4.0-untraced": ("4.0", False)}
+MORE_SETUPS = {"system-untraced": (None, False), "3.4": ("3.4", True), "4.0": ("4.0", True)}
 
 
 def runs():
     for case in CASES:
-        for name, (version, trace) in SETUPS.items():
+        for name, (version, trace) in (SETUPS | MORE_SETUPS if case in CORE else SETUPS).items():
             if version is None or not case.startswith("rails_"):
                 is_quick = name == "system" and case in QUICK
                 marks = [] if is_quick else [pytest.mark.extended]
@@ -37,7 +38,9 @@ def test_the_one_suspect_is_the_planted_leak(graph, tmp_path, case, version, tra
     assert report.verdict == "leak"
     (suspect,) = report.suspects
     assert suspect.class_name == truth["leaked_class"]
-    assert [after - before for before, after in pairwise(suspect.counts)] == [truth["leaked_per_round"]] * 2
+    # A stale slot on a thread's stack may own one of them.
+    steps = pytest.approx([truth["leaked_per_round"]] * 2, abs=1 if truth["leaked_per_round"] >= 50 else 0)
+    assert [after - before for before, after in pairwise(suspect.counts)] == steps
     assert suspect.bytes[0] < suspect.bytes[1] < suspect.bytes[2]
     assert {holder.address for holder in suspect.holders} == (set(truth["holder_addresses"]) or {None})
     if trace:

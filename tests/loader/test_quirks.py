@@ -14,11 +14,11 @@ AFTER = b"""
 
 @pytest.fixture
 def quirk(tmp_path):
-    def read(name):
+    def read(name, more=b""):
         (source,) = (DATA / "quirks").glob(f"{name}*.jsonl")
         # An ordinary record after it shows that a repair takes nothing with it.
         file = tmp_path / source.name
-        file.write_bytes(source.read_bytes().rstrip(b"\n") + AFTER)
+        file.write_bytes(source.read_bytes().rstrip(b"\n") + AFTER + more)
         tables = read_tables(file, tmp_path)
         assert (tables.address[tables.bytes == 7].tolist(), tables.catalog.skipped_lines) == ([0x28], 0)
         return tables
@@ -92,7 +92,8 @@ def test_a_position_that_proves_nothing_names_nothing(quirk, name):
 
 
 def test_fields_records_carry_the_names_of_variables(quirk):
-    tables = quirk("imemo-fields")
+    values = b'{"address":"0x7fb2ff7381d8", "type":"OBJECT"}\n{"address":"0x7fb2ff738138", "type":"OBJECT"}\n'
+    tables = quirk("imemo-fields", values)
     assert [tables.catalog.names[code] for code in tables.edge_argument[tables.edge_via == Via.NAME]] == [
         "@a",
         "@@b",

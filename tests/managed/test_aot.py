@@ -17,6 +17,7 @@ def maps(endpoint, file):
 def test_caches_are_made_in_the_background_used_and_harmless_when_damaged(server, tmp_path, monkeypatch):
     """This makes the user's real caches anew, so that every later test starts its servers faster."""
     monkeypatch.delenv("HEAPGRAPH_AOT")
+    monkeypatch.delenv("HEAPGRAPH_JAVA_OPTIONS")
     cache = aot.cache_file(Distribution(), processes.SERVER)
     folder = cache.parent
     wait_until(lambda: not is_locked(folder), seconds=900)

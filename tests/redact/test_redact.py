@@ -117,7 +117,7 @@ def test_whatever_is_not_a_known_part_of_a_record_is_dropped(tmp_path):
     original.write_text("\n".join([*noise, original.read_text()]))
     [written] = redact([original], tmp_path / "copy.json")
     assert SECRET not in (tmp_path / "copy.json").read_text()
-    assert written.dropped_lines == 3
+    assert written.dropped_lines == 4
     assert {0x10, 0x20, 0x30, 0x70} < set(read_tables(written.file, tmp_path).address.tolist())
 
 

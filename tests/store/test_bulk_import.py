@@ -53,7 +53,10 @@ def test_both_writers_give_the_same_graph_and_other_dumps_survive(store, imports
 
     new = store.load(DATA / "cruby" / "ruby-2.3.json.zst")
     assert imports() == 1
-    assert [(store.dump(dump.name).facts, contents(store, dump.name)) for dump in dumps] == over_bolt
+    for dump, (facts, written) in zip(dumps, over_bolt, strict=True):
+        imported = contents(store, dump.name)
+        assert store.dump(dump.name).facts == facts
+        assert (list(written - imported)[:2], list(imported - written)[:2]) == ([], [])
     assert store.dump("alias").name == dumps[0].name
     assert new.why("Session").objects == 50
     assert {row["state"] for row in store.cypher("SHOW INDEXES YIELD state")} == {"ONLINE"}

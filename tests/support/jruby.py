@@ -16,6 +16,7 @@ from heapgraph.loader.analysis import analyse
 from heapgraph.loader.analysis.naming import Namer
 from heapgraph.loader.source import open_source
 from heapgraph.loader.tables import HeapTables
+from heapgraph.loader.values import EdgeNames
 from support.outside import program
 
 
@@ -66,14 +67,8 @@ class Heap:
     def edges(self, row):
         """The target of each edge, by its name."""
         tables = self.tables
-        edges = slice(*tables.edge_offsets[row : row + 2])
-        columns = (
-            column[edges].tolist() for column in (tables.edge_via, tables.edge_argument, tables.edge_target)
-        )
-        return {
-            self.namer.edge_name(via, argument): target
-            for via, argument, target in zip(*columns, strict=True)
-        }
+        names, targets = EdgeNames(tables), tables.edge_target
+        return {names[edge]: int(targets[edge]) for edge in range(*tables.edge_offsets[row : row + 2])}
 
     def follow(self, *names):
         """The object at the end of these edges, starting from the class Object."""

@@ -25,6 +25,7 @@ class Candidate:
     holders: list[Holder]
     holder_keys: set[str] = field(default_factory=set)
     unlisted_holders: int = 0
+    has_same_holders: bool = False  # as in the first dump
 
     @property
     def principal(self) -> Row:
@@ -82,7 +83,7 @@ def find_candidates(dumps: list["Dump"], entries: list[Row]) -> list[Candidate]:
             holdings[key, role], ends[0].name if len(ends) > 1 else None, ends[-1].name, least_gain
         )
 
-    by_number: list[Candidate] = []
+    multiplying = []
     for entry in (entry for entry in entries if entry["grows_by"] == "number"):
         owners = growth(entry["key"], "owner")
         if (owners.holders or not owners.is_bounded) and _stands_out(entry, owners):
@@ -98,26 +99,27 @@ def find_candidates(dumps: list["Dump"], entries: list[Row]) -> list[Candidate]:
                     ]
                 )
                 candidate.holder_keys |= set(others.own_keys.values())
-            _add(by_number, candidate, owners.is_by_same_holders)
+            multiplying.append(candidate)
+    by_number: list[Candidate] = []
+    for candidate in _without_moves(dumps, multiplying):
+        _add(by_number, candidate)
 
     # A container also grows in size while its elements multiply, and so does everything new.
     by_size = []
-    held = {identity for candidate in by_number for identity in candidate.identities()}
-    inside_leaks = {row["key"] for candidate in by_number for row in candidate.contents}
-    explained = inside_leaks | {key for candidate in by_number for key in candidate.holder_keys}
+    held = {identity for candidate in multiplying for identity in candidate.identities()}
+    inside_leaks = {row["key"] for candidate in multiplying for row in candidate.contents}
+    explained = inside_leaks | {key for candidate in multiplying for key in candidate.holder_keys}
     for entry in (entry for entry in entries if entry["grows_by"] == "size"):
         large = growth(entry["key"], "itself", 1024)
         is_explained = entry["key"] in explained or any(
-            entry["key"] in c.entries[0]["ancestors"] for c in by_number
+            entry["key"] in c.entries[0]["ancestors"] for c in multiplying
         )
         large.holders = [holder for holder in large.holders if holder.address not in held]
         has_own_growth = large.holders and large.is_by_same_holders and entry["key"] not in inside_leaks
         if (has_own_growth or not is_explained) and _stands_out(entry, large):
             by_size.append(_candidate(entry, contents, large, entry["addresses"], entry["path"]))
 
-    candidates = sorted(
-        _without_moves(dumps, by_number) + by_size, key=lambda candidate: entries.index(candidate.entries[0])
-    )
+    candidates = sorted(by_number + by_size, key=lambda candidate: entries.index(candidate.entries[0]))
     # The VM's tables grow as a side effect of most leaks.
     own = [candidate for candidate in candidates if not candidate.is_vm_table]
     if own and own[0].entries[0].get("trend") == candidates[0].entries[0].get("trend"):
@@ -154,11 +156,16 @@ def _candidate(
         or [Holder(None, "VM table", path or entry["path"], "", None, None, None, False)]
     )
     return Candidate(
-        [entry], list(contents[entry["key"]]), holders, set(growth.own_keys.values()), growth.unlisted
+        [entry],
+        list(contents[entry["key"]]),
+        holders,
+        set(growth.own_keys.values()),
+        growth.unlisted,
+        growth.is_by_same_holders,
     )
 
 
-def _add(candidates: list[Candidate], new: Candidate, has_same_holders: bool) -> None:
+def _add(candidates: list[Candidate], new: Candidate) -> None:
     for known in candidates:
         if known.identities() & new.identities() or _holds_same(known, new) or _holds_same(new, known):
             known.absorb(new)
@@ -166,7 +173,8 @@ def _add(candidates: list[Candidate], new: Candidate, has_same_holders: bool) ->
     for known in candidates:
         outer, inner = known.entries[0], new.entries[0]
         if outer["key"] in inner["ancestors"]:
-            if not has_same_holders:  # it is only what the outer leak's new objects hold
+            # Then it is only what the outer leak's new objects hold. One new object is no leak, but a new holder.
+            if not new.has_same_holders and sum(outer.get("steps", ())) != 1:
                 return
             if _size(inner) >= 0.7 * _size(outer):  # the same leak, and this holder is closer to it
                 candidates[candidates.index(known)] = new
