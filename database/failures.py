@@ -9,14 +9,14 @@ OLDEST_SERVER = (5, 26)
 
 
 class ConflictError(DatabaseError):
-    """Somebody else was first to take a unique value."""
+    """Somebody else was first to take a unique value, or to create an index."""
 
 
 def explain(error: Exception, address: Address, is_managed: bool, writing: bool) -> HeapgraphError:
     code = getattr(error, "code", None) or ""
     message = getattr(error, "message", None) or str(error)
     server = f"Neo4j at {address.uri}"
-    if code.endswith("ConstraintValidationFailed"):
+    if ".Schema." in code:
         return ConflictError(message)
     if isinstance(error, exceptions.AuthError) or code.endswith(("RateLimit", "CredentialsExpired")):
         return DatabaseError(

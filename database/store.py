@@ -1,8 +1,12 @@
 """heapgraph's part of a database: its format version, its indexes, and whether anybody else wrote to it."""
 
+import random
+import time
 import uuid
+from contextlib import suppress
 
 from heapgraph.database.connection import Database
+from heapgraph.database.failures import ConflictError
 from heapgraph.database.schema import FORMAT_VERSION, INDEXES, LABELS, MARKER, RELATIONSHIPS
 from heapgraph.errors import DatabaseError
 
@@ -12,6 +16,7 @@ _UNIQUE = {
     "heapgraph_digest": ("HeapgraphName", "digest"),
 }
 _INDEX_SECONDS = 3600
+_SET_UP_TRIES = 10
 
 
 def store_id(database: Database) -> str | None:
@@ -54,6 +59,15 @@ def restart_count_if_empty(database: Database) -> None:
 
 
 def _set_up(database: Database) -> None:
+    """`IF NOT EXISTS` does not cover what another process is creating at the same moment."""
+    for _ in range(_SET_UP_TRIES - 1):
+        with suppress(ConflictError):
+            return _create_missing(database)
+        time.sleep(random.SystemRandom().random())
+    return _create_missing(database)
+
+
+def _create_missing(database: Database) -> None:
     for name, (label, key) in _UNIQUE.items():
         database.change_schema(
             f"CREATE CONSTRAINT {name} IF NOT EXISTS FOR (n:{label}) REQUIRE n.{key} IS UNIQUE"

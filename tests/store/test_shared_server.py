@@ -53,7 +53,7 @@ def test_several_machines_load_at_once_and_a_third_asks(cli, server, machine, tm
         for host, count in (("web1", 100), ("web2", 900))
     ]
     results = [load.communicate() for load in loads]
-    assert [load.returncode for load in loads] == [0, 0], results
+    assert [load.returncode for load in loads] == [0, 0], "".join(errors for _, errors in results)
     names = [json.loads(output)[0]["name"] for output, _ in results]
 
     guest = machine("guest")
