@@ -84,7 +84,13 @@ def test_no_record_is_dropped(quirk, file):
 
 
 @pytest.mark.parametrize(
-    "name", ["hash-default-looks-like-pair", "array-holds-own-class", "array-shared-after-shift"]
+    "name",
+    [
+        "hash-default-looks-like-pair",
+        "array-holds-own-class",
+        "array-shared-after-shift",
+        "array-with-object-id",
+    ],
 )
 def test_a_position_that_proves_nothing_names_nothing(quirk, name):
     tables = quirk(name)
@@ -98,7 +104,6 @@ def test_fields_records_carry_the_names_of_variables(quirk):
         "@a",
         "@@b",
     ]
-    assert quirk("array-with-object-id").edge_via[:2].tolist() == [Via.UNKNOWN, Via.INDEX]
 
 
 def test_the_tracer_never_counts_as_growth(quirk):
