@@ -25,7 +25,7 @@ def machine(server, tmp_path):
     running, certificate = server
     uri = running.uri.replace("bolt+ssc", "neo4j+s")
     trusting = {**running.environment, "NEO4J_URI": uri, "SSL_CERT_FILE": str(certificate)}
-    return lambda name: {**trusting, "HEAPGRAPH_HOME": str(tmp_path / name)}
+    return lambda name: {**trusting, "HEAPGRAPH_HOME": str(tmp_path / name), "LOGNAME": name}
 
 
 def worker(path, count):
