@@ -15,12 +15,11 @@ import atheris
 # Kernels check no bounds otherwise. They are compiled apart, so that the checks do not stay in the cache.
 os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(Path("build/fuzz-kernels").absolute())}
 
-# numba cannot compile instrumented code, so only modules without kernels guide the search.
-with atheris.instrument_imports(include=["heapgraph"], exclude=["heapgraph.loader"]):
-    from heapgraph import DumpError, Progress
-    from heapgraph.loader.parsing import parse
-    from heapgraph.loader.readers.cruby import repair
+from heapgraph import DumpError, Progress
+from heapgraph.loader.parsing import parse
+from heapgraph.loader.readers.cruby import repair
 
+# numba cannot compile instrumented code, so only the line repair guides the search.
 for name in ("_parse", "_escape_raw_fields", "_is_record_start"):
     atheris.instrument_func(getattr(repair, name))
 atheris.instrument_func(repair.Repairer.take)
