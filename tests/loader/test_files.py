@@ -55,7 +55,27 @@ def addresses(content, spell):
     return re.sub(rb'"0x([0-9a-f]+)"', lambda match: b'"%b"' % spell(match[1]), content)
 
 
+def values(content, spell):
+    return [{key: spell(value) for key, value in each.items()} for each in records(content)]
+
+
+def lines(found):
+    return "\n".join(map(json.dumps, found)).encode()
+
+
+def as_a_data_frame(content):
+    found = values(content, lambda value: float(value) if type(value) is int else value)
+    columns = dict.fromkeys(key for each in found for key in each)
+    return lines(columns | each for each in found)
+
+
+def quoted(content):
+    return values(content, lambda value: json.dumps(value) if isinstance(value, int) else value)
+
+
 VARIANTS = {
+    "a comma after each line": (lambda content: content.replace(b"}\n", b"},\n"), 0),
+    "decimals and nulls": (as_a_data_frame, 0),
     "crlf": (lambda content: content.replace(b"\n", b"\r\n"), 0),
     "bom": (lambda content: b"\xef\xbb\xbf" + content, 0),
     "blank lines": (lambda content: b"\n" + content.replace(b"\n", b"\n  \n"), 0),
@@ -87,6 +107,12 @@ def test_same_answer(clean, expected, tmp_path, variant):
     file = tmp_path / "héap dump, 1.zst"
     file.write_bytes(change(clean))
     assert answer(file) == (expected, skipped)
+
+
+@pytest.mark.parametrize("layout", [lines, lambda found: json.dumps(found).encode()])
+def test_quoted_numbers_and_flags(clean, expected, tmp_path, layout):
+    (tmp_path / "quoted.json").write_bytes(layout(quoted(clean)))
+    assert answer(tmp_path / "quoted.json") == (expected, 0)
 
 
 @pytest.mark.parametrize("flags", [[], ["--slurp"], ["--compact-output", "--sort-keys"]])

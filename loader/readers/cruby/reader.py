@@ -30,6 +30,11 @@ def read(source: Source, tables: HeapTables) -> None:
     scratch.mkdir()
     records = Records(scratch, source, tables)
     records.collect()
+    if records.unreadable.total() > records.count:
+        raise DumpError(
+            f"In most records of {source.name}, {records.unreadable.most_common(1)[0][0]}.",
+            "Another tool has rewritten it. Load the file as Ruby wrote it.",
+        )
     if not records.count:
         raise DumpError(f"{source.name} has no objects in it.", "Take the dump with ObjectSpace.dump_all.")
     tables.finish(_Builder(source, records, tables).build())

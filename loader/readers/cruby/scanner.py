@@ -81,8 +81,11 @@ _KEYS = {
     "value": (_VALUE, Field.VALUE),
     "variation_count": (_NUMBER, Field.VARIATIONS),
 }
+NUMBER_KEYS = {key for key, (kind, _) in _KEYS.items() if kind == _NUMBER}
+FLAG_KEYS = {key for key, (kind, _) in _KEYS.items() if kind == _FLAG}
 _QUOTE, _BACKSLASH, _NEWLINE, _COMMA, _COLON, _MINUS, _ZERO = b'"\\\n,:-0'
-_OPEN, _CLOSE, _OPEN_LIST, _CLOSE_LIST, _LETTER_T, _LETTER_U, _LETTER_X, _PARENTHESIS = b"{}[]tux("
+_OPEN, _CLOSE, _OPEN_LIST, _CLOSE_LIST, _PARENTHESIS = b"{}[]("
+_LETTER_F, _LETTER_T, _LETTER_U, _LETTER_X = b"ftux"
 _KEY_SLOTS = 251
 _KEY_MASK = (1 << 56) - 1  # a key's code is its last seven bytes, plus its length on top
 _SHORTEST_RECORD = 16
@@ -324,7 +327,7 @@ def _scan_lines(
                 records[row, field] = -number if negative else number
             elif kind == _FLAG:
                 records[row, field] = _byte(buffer, at) == _LETTER_T
-                at = _skip_value(buffer, at)
+                at = _skip_value(buffer, at) if _byte(buffer, at) in (_LETTER_T, _LETTER_F) else -1
             elif kind == _TEXT:
                 text_start = at + 1
                 at = _skip_string(buffer, at, escaped)
@@ -364,6 +367,7 @@ def _scan_lines(
 
         if closed:
             at = _skip_space(buffer, at + 1)
+            at = _skip_space(buffer, at + (_byte(buffer, at) == _COMMA))  # cut out of a JSON array
             closed = _byte(buffer, at) == _NEWLINE
         identified = records[row, Field.ADDRESS.value] != 0 or records[row, Field.DETAIL.value] >= 0
         if closed and identified and records[row, Field.TYPE.value] >= 0:
