@@ -15,7 +15,8 @@ from heapgraph.common.origins import APPLICATION, gem_of
 from heapgraph.errors import DumpError
 from heapgraph.loader.readers import alienist, cruby, jruby
 from heapgraph.loader.readers.cruby import blocks, sidecar
-from heapgraph.loader.readers.cruby.repair import Record, Repairer
+from heapgraph.loader.readers.cruby.repair import Repairer
+from heapgraph.loader.readers.cruby.spelling import Record
 from heapgraph.loader.source import Source
 
 _ADDRESSES = ("address", "class", "superclass", "default", "receiver_class")
@@ -69,7 +70,7 @@ class Redactor:
         cuts: list[str] = []
         is_document = blocks.is_document(head)
         content = blocks.document_blocks(source, head, cuts) if is_document else blocks.line_blocks(source)
-        dropped, damaged = self._copy_lines(content, output)
+        dropped, damaged = self._copy_lines(source.name, content, output)
         if cuts or source.content.ended_early:
             output.write(_DAMAGED_RECORD)
             damaged = max(damaged, 1)
@@ -98,7 +99,9 @@ class Redactor:
                     return None
         return "is cut short"
 
-    def _copy_lines(self, content: Iterable[bytes | bytearray], output: IO[bytes]) -> tuple[int, int]:
+    def _copy_lines(
+        self, name: str, content: Iterable[bytes | bytearray], output: IO[bytes]
+    ) -> tuple[int, int]:
         repairer = Repairer()
         number = foreign = marked = 0
         for block in content:
@@ -123,6 +126,7 @@ class Redactor:
                 else:
                     foreign += record is not None
             output.write(b"".join(copied))
+            repairer.check_noise(name, number)
         repairer.give_up()
         output.write(_DAMAGED_RECORD * (len(repairer.damaged) - marked))
         return repairer.skipped + foreign, len(repairer.damaged)

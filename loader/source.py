@@ -17,6 +17,9 @@ from heapgraph.errors import DumpError
 
 HEAD_BYTES = 1 << 20
 MAX_CONTENT_BYTES = 256 << 30
+# Real dumps pack by up to 50 times. The allowance is for one huge array of the same object.
+MAX_PACKING = 300
+_PACKING_ALLOWANCE_BYTES = 2 << 30
 _STEP_BYTES = 128 << 10  # a decompressor loses what it has unpacked of the step in which its input ends
 
 
@@ -64,8 +67,10 @@ def open_source(path: Path | None, progress: Progress, allow_truncated: bool = F
             raise _unreadable(name, error) from None
         size = path.stat().st_size if path else 0
         advance = stack.enter_context(progress.step(f"Reading {name}", size or None, "bytes"))
-        packed = io.BufferedReader(_Counted(name, file, advance))
-        content = _Content(name, stack.enter_context(xopen(packed, "rb", threads=0)))
+        packed = _Counted(name, file, advance)
+        content = _Content(
+            name, packed, stack.enter_context(xopen(io.BufferedReader(packed), "rb", threads=0))
+        )
         stream = io.BufferedReader(content, HEAD_BYTES)
         sidecar = sidecar_of(path) if path else None
         yield Source(name, stream.peek(), stream, sidecar, allow_truncated, progress, content)
@@ -77,6 +82,7 @@ def _unreadable(name: str, error: OSError) -> DumpError:
 
 class _Counted(io.RawIOBase):
     def __init__(self, name: str, file: IO[bytes], advance: Advance) -> None:
+        self.size = 0
         self._name = name
         self._file = cast("io.BufferedReader", file)
         self._advance = advance
@@ -90,17 +96,19 @@ class _Counted(io.RawIOBase):
         except OSError as error:
             raise _unreadable(self._name, error) from None
         self._advance(count)
+        self.size += count
         return count
 
 
 class _Content(io.RawIOBase):
     """Ends where a cut archive ends, and notes that in `ended_early`."""
 
-    def __init__(self, name: str, unpacked: IO[bytes]) -> None:
+    def __init__(self, name: str, packed: _Counted, unpacked: IO[bytes]) -> None:
         self.hash = xxhash.xxh3_128()
         self.size = 0
         self.ended_early = False
         self._name = name
+        self._packed = packed
         self._unpacked = cast("io.BufferedReader", unpacked)
 
     def readable(self) -> bool:
@@ -117,6 +125,11 @@ class _Content(io.RawIOBase):
             raise DumpError(
                 f"{self._name} unpacks to more than {MAX_CONTENT_BYTES >> 30} GiB, the limit for one dump.",
                 "Check that it is a heap dump.",
+            )
+        if self.size > max(_PACKING_ALLOWANCE_BYTES, MAX_PACKING * self._packed.size):
+            raise DumpError(
+                f"{self._name} unpacks to over {MAX_PACKING} times its size, the limit for one dump.",
+                "If it really is a heap dump, unpack it first.",
             )
         return filled
 

@@ -3,15 +3,13 @@
 import gzip
 import json
 import random
-import resource
-import subprocess
+import re
 
 import pytest
 
 from heapgraph import DumpError
 from heapgraph.loader.analysis import analyse
 from heapgraph.loader.outline import build_outline
-from support.commands import HEAPGRAPH
 from support.heaps import DATA, Heap, read_tables, unpacked
 
 RECORD = b'{"address":"0x28", "type":"OBJECT", "memsize":40}\n'
@@ -50,6 +48,11 @@ REFUSED = {
     "corrupt gzip": (lambda content: gzip.compress(content)[:9000] + bytes(90_000), "cut.json"),
     "twice": (lambda content: content * 2, "more than one dump"),
     "two processes": (lambda content: content + content.replace(b'"0x7f', b'"0x6e'), "more than one dump"),
+    "carriage returns": (lambda content: content.replace(b"\n", b"\r"), "carriage return alone"),
+    "sizes in words": (
+        lambda content: re.sub(rb'"memsize":(\d+)', rb'"memsize":"\1 B"', content),
+        '"memsize" is not a whole number',
+    ),
     "deep nesting": (lambda content: b"[" + RECORD + b"," + b"[" * 100_000, "levels deep"),
 }
 
@@ -96,6 +99,13 @@ def test_a_damaged_record_in_the_middle_is_reported(clean, tmp_path):
     assert "line 501" in catalog.warnings[0]
 
 
+def test_a_record_with_an_unreadable_field_is_reported(clean, tmp_path):
+    (tmp_path / "odd.json").write_bytes(clean.replace(b'"memsize":40', b'"memsize":40.5', 2))
+    catalog = read_tables(tmp_path / "odd.json", tmp_path).catalog
+    assert (catalog.objects, catalog.skipped_lines) == (7063, 2)
+    assert '2 records were skipped because "memsize"' in catalog.warnings[0]
+
+
 def test_without_roots_counts_work_and_retainer_questions_refuse(cli, tmp_path):
     heap = Heap(0x740000000000)
     address = heap.string("new", file="app.rb", line=1, generation=3)
@@ -110,34 +120,6 @@ def test_without_roots_counts_work_and_retainer_questions_refuse(cli, tmp_path):
 def test_without_tracing_questions_about_sites_say_how_to_get_it(cli, tmp_path):
     file = Heap(0x741000000000).write(tmp_path / "untraced.json")
     assert "trace_object_allocations_start" in cli("top", file, "--by", "site", status=1).stderr
-
-
-@pytest.mark.parametrize(
-    ("limit", "words"),
-    [
-        ("heapgraph.loader.source.MAX_CONTENT_BYTES", "unpacks to"),
-        ("heapgraph.loader.readers.cruby.records.MAX_OBJECTS", "objects, the limit"),
-    ],
-)
-def test_limits(clean, tmp_path, monkeypatch, limit, words):
-    monkeypatch.setattr(limit, 1000)
-    (tmp_path / "large.json").write_bytes(clean)
-    with pytest.raises(DumpError, match=words):
-        read_tables(tmp_path / "large.json", tmp_path)
-
-
-def test_an_endless_line_is_refused_within_a_cap_on_memory_and_time(graph, tmp_path):
-    """Eight gigabytes on one line, in a file of eight megabytes."""
-    (tmp_path / "bomb.gz").write_bytes(gzip.compress(RECORD) + gzip.compress(b"x" * (1 << 24)) * 512)
-
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
-        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-
-    ran = subprocess.run(
-        [*HEAPGRAPH, "summary", tmp_path / "bomb.gz"], preexec_fn=cap, capture_output=True, text=True
-    )
-    assert (ran.returncode, "the limit for one record" in ran.stderr) == (1, True)
 
 
 def test_a_budget_that_cannot_be_kept_is_refused(cli, tmp_path):

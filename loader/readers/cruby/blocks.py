@@ -12,6 +12,7 @@ from heapgraph.loader.source import Source
 
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 1 << 30  # an Array of 59 million references
+MAX_DOCUMENT_RECORD_BYTES = 256 << 20  # less, because a JSON parser holds it as Python objects
 MAX_NESTING = 64
 _RECORDS_PER_BLOCK = 10_000
 _ARRAY = re.compile(rb"\s*\[\s*\{")
@@ -31,6 +32,11 @@ def is_document(head: bytes) -> bool:
 
 
 def line_blocks(source: Source) -> Iterator[bytearray]:
+    if b"\n" not in source.head.rstrip() and b"}\r{" in source.head:
+        raise DumpError(
+            f"The lines of {source.name} end in a carriage return alone.",
+            "Load the file as Ruby wrote it, or convert this one: tr '\\r' '\\n'",
+        )
     block = bytearray()
     while chunk := source.stream.read(BLOCK_BYTES):
         end = chunk.rfind(b"\n") + 1
@@ -64,9 +70,12 @@ def encode(records: Iterable[Any]) -> bytes:
 def _document_records(source: Source, prefix: str, warnings: list[str]) -> Iterator[Any]:
     import ijson
 
+    stream = _RecordStream(source)
     try:
-        events = _shallow(source, ijson.basic_parse(source.stream, multiple_values=True))
-        yield from ijson.items(ijson.parse(events), prefix)
+        events = _shallow(source, ijson.basic_parse(stream, buf_size=BLOCK_BYTES, multiple_values=True))
+        for record in ijson.items(ijson.parse(events), prefix):
+            stream.record_bytes = 0
+            yield record
     except (ijson.JSONError, UnicodeError) as error:
         if "premature EOF" not in str(error):
             # The parser's message goes on to quote the dump, which may be secret.
@@ -76,6 +85,22 @@ def _document_records(source: Source, prefix: str, warnings: list[str]) -> Itera
                 "Load the file as Ruby wrote it: heapgraph repairs such lines one by one.",
             ) from None
         warnings.append(source.cut("in the middle of a record"))
+
+
+class _RecordStream:
+    def __init__(self, source: Source) -> None:
+        self.record_bytes = 0  # read since the last whole record
+        self._source = source
+
+    def read(self, size: int) -> bytes:
+        if self.record_bytes > MAX_DOCUMENT_RECORD_BYTES:
+            raise DumpError(
+                f"{self._source.name} has over {MAX_DOCUMENT_RECORD_BYTES >> 20} MiB in one place, "
+                "the limit for one record of a JSON array or a pretty-printed file.",
+                "Load the file as Ruby wrote it, with one record on each line.",
+            )
+        self.record_bytes += size
+        return self._source.stream.read(size)
 
 
 def _shallow(source: Source, events: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:

@@ -1,6 +1,7 @@
 """Collects a dump's records into columns, block by block, with addresses still unresolved."""
 
 import json
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from heapgraph.errors import DumpError
 from heapgraph.loader.columns import Array, Column, ColumnFolder, Vocabulary
 from heapgraph.loader.parallel import in_parallel
 from heapgraph.loader.readers.cruby import blocks
-from heapgraph.loader.readers.cruby.repair import Repairer
+from heapgraph.loader.readers.cruby.repair import Repairer, is_record
 from heapgraph.loader.readers.cruby.scanner import TEXT_FIELDS, Field, Scan, scan
+from heapgraph.loader.readers.cruby.spelling import odd_field, respelled
 from heapgraph.loader.source import Source
 from heapgraph.loader.tables import MAX_OBJECTS, HeapTables, Trait
 
@@ -41,6 +43,7 @@ class Records(ColumnFolder):
         self.skipped_lines = 0
         self.warnings: list[str] = []
         self.partial = False
+        self.unreadable: Counter[str] = Counter()  # whole records that were skipped, by cause
         self._shapes: list[Array] = []
         self._modules: list[Array] = []
         self._module_rows: list[Array] = []
@@ -58,6 +61,10 @@ class Records(ColumnFolder):
             self.partial = bool(self.warnings)
         else:
             self._collect_lines()
+        self.warnings += [
+            f"{count:,} records were skipped because {cause}. What only they hold counts as unreachable."
+            for cause, count in self.unreadable.items()
+        ]
 
     def shapes(self) -> Array:
         """The SHAPE records, as rows of the scanner's matrix."""
@@ -74,10 +81,11 @@ class Records(ColumnFolder):
             self._add(result, escaped=False)
             recovered = [repairer.take(lines + 1 + index, line) for index, line in result.rejected]
             if any(recovered):
-                self._add_json(blocks.encode(filter(None, recovered)))
+                self._add_json(blocks.encode(filter(None, recovered)), is_respelled=True)
             if result.last_record_line >= 0:
                 last_good_line = lines + 1 + result.last_record_line
             lines += result.lines
+            repairer.check_noise(self._source.name, lines)
         repairer.give_up()
         self.repaired_lines += repairer.repaired
         self.skipped_lines += repairer.skipped
@@ -91,10 +99,16 @@ class Records(ColumnFolder):
                 "What only they hold counts as unreachable."
             )
 
-    def _add_json(self, block: bytes) -> None:
+    def _add_json(self, block: bytes, is_respelled: bool = False) -> None:
         result = scan(block, escaped=True)
         self._add(result, escaped=True)
-        self.skipped_lines += len(result.rejected)
+        rejected = [found for _, line in result.rejected if is_record(found := json.loads(line))]
+        self.skipped_lines += len(result.rejected) - len(rejected)
+        if is_respelled:
+            self.skipped_lines += len(rejected)
+            self.unreadable.update(odd_field(each) for each in rejected if str(each["type"]).isupper())
+        elif rejected:
+            self._add_json(blocks.encode(map(respelled, rejected)), is_respelled=True)
 
     def _add(self, result: Scan, escaped: bool) -> None:
         records, references, value_text = result.records, result.references, result.value_text

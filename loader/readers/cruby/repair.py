@@ -2,10 +2,11 @@
 
 import json
 import re
-from typing import Any
 
-Record = dict[str, Any]
+from heapgraph.errors import DumpError
+from heapgraph.loader.readers.cruby.spelling import Record, respelled
 
+MAX_SKIPPED_LINES = 1_000_000  # unless most lines are records
 _RECORD_START = re.compile(rb'\{\s*"(?:address"\s*:\s*"0[xX]|type"\s*:\s*"ROOT)')
 _MAX_JOINED_LINES = 16  # of a record whose file name has newlines in it
 # Ruby prints these fields without escaping them. Each ends where the next key that Ruby writes begins.
@@ -39,18 +40,26 @@ class Repairer:
         else:
             self._pending = [line[start.start() :] if start else line]  # without a logger's prefix
             self._pending_line = number
-        text = b"\n".join(self._pending)
+        text = b"\n".join(self._pending).rstrip().removesuffix(b",")
         record = _parse(text)
         if record is None:
             return None
         lines = len(self._pending)
         self._pending = []
-        if "type" not in record or not ("address" in record or "root" in record):
+        if not is_record(record):
             self.skipped += lines
             return None
         self.last_record_line = number
         self.repaired += record != _parse_json(text)
-        return record
+        return respelled(record)
+
+    def check_noise(self, name: str, lines: int) -> None:
+        """Each line that is no record takes a hundred times as long as one that is."""
+        if self.skipped > max(MAX_SKIPPED_LINES, lines // 2):
+            raise DumpError(
+                f"Over {MAX_SKIPPED_LINES:,} lines of {name} are no heap records, the limit for one dump.",
+                """Keep only the records: grep '"type":"' FILE > heap.json""",
+            )
 
     def give_up(self) -> None:
         """Count the lines that still wait for their end as skipped."""
@@ -58,6 +67,10 @@ class Repairer:
             self.damaged.append(self._pending_line)
         self.skipped += len(self._pending)
         self._pending = []
+
+
+def is_record(found: object) -> bool:
+    return isinstance(found, dict) and "type" in found and ("address" in found or "root" in found)
 
 
 def _is_record_start(text: bytes) -> bool:
