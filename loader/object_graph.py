@@ -75,6 +75,12 @@ class ObjectGraph:
             ),
         }
 
+    def relationships_near(self, rows: slice) -> dict[str, pa.RecordBatch]:
+        """By type: the references out of `rows`, and the tree edges into them."""
+        first, last = self._tables.edge_offsets[[rows.start, rows.stop]]
+        references = self._references(first + np.flatnonzero(self._reference_edges[first:last]))
+        return {"OWNS": self._owns(rows), "DOMINATES": self._dominates(rows), "REFERENCES": references}
+
     def size(self) -> int:
         """How many rows all the batches have."""
         owned, dominated = self._structure.owner >= 0, self._structure.dominator >= 0

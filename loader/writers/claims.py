@@ -31,8 +31,10 @@ class Claim:
 
     def write(self, cypher: str, **parameters: Any) -> Rows:
         """`cypher` must return one row, by aggregating."""
+        # These find their nodes by id, so a store that grows is no reason to plan them again.
         rows = self.database.write(
-            f"MATCH (:HeapgraphName {{name: $dump, writer: $writer}}) CALL () {{ {cypher} }} RETURN *",
+            "CYPHER replan=skip MATCH (:HeapgraphName {name: $dump, writer: $writer}) "
+            f"CALL () {{ {cypher} }} RETURN *",
             {"dump": self.dump, "writer": self.writer, **parameters},
         )
         if not rows:

@@ -1,42 +1,100 @@
-"""Writes a dump's object level."""
+"""Writes a dump's object level over Bolt."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from heapgraph.common.progress import Progress
+from heapgraph.loader.columns import Array
+from heapgraph.loader.graph import Columns
 from heapgraph.loader.object_graph import ObjectGraph
 from heapgraph.loader.parallel import in_parallel
 from heapgraph.loader.tables import HeapTables
 from heapgraph.loader.writers import bolt
 from heapgraph.loader.writers.claims import Claim
 
+_BLOCK = int(os.environ.get("BL", 5_000))  # objects in one transaction
+_MOST_REFERENCES = 8 * _BLOCK  # a block with more leaves its relationships for later
+_ENDS = ["start", "end"]
+
 
 def write_objects(claim: Claim, tables: HeapTables, progress: Progress) -> None:
+    """Neighbours in a heap mostly belong together, so most relationships go with their block of objects."""
     graph = ObjectGraph(tables)
+    blocks = _Blocks(tables)
     with progress.step(f"Writing the objects of {claim.dump}", graph.size()) as advance:
 
-        def write_nodes(batch: pa.RecordBatch) -> list[int]:
-            created = bolt.create_nodes(claim, "Object", batch.to_pydict())
-            advance(len(created))
-            return created
+        def write_block(numbered: tuple[int, pa.RecordBatch]) -> Array:
+            number, objects = numbered
+            first = number * _BLOCK
+            near = (
+                graph.relationships_near(slice(first, first + len(objects)))
+                if blocks.is_light[number]
+                else {}
+            )
+            links = {type_name: batch.filter(blocks.is_inside(batch)) for type_name, batch in near.items()}
+            columns = {name: _columns(batch, lambda rows: rows - first) for name, batch in links.items()}
+            ids = bolt.create_linked_nodes(claim, "Object", objects.to_pydict(), columns)
+            advance(len(objects) + sum(map(len, links.values())))
+            return np.array(ids, np.int64)
 
-        ids = [
-            np.array(created, np.int64)
-            for created in in_parallel(write_nodes, graph.object_batches(bolt.BATCH))
-        ]
+        ids = list(in_parallel(write_block, enumerate(graph.object_batches(_BLOCK))))
         node_id = np.concatenate([*ids, np.array(bolt.create_nodes(claim, *graph.root_nodes()), np.int64)])
         bolt.create_nodes(claim, *graph.location_nodes())
 
-        def write_relationships(typed: tuple[str, pa.RecordBatch]) -> int:
+        def write_crossing(typed: tuple[str, pa.RecordBatch]) -> int:
             type_name, batch = typed
-            starts, ends = (node_id[batch[end].to_numpy()].tolist() for end in ("start", "end"))
-            bolt.create_relationships(
-                claim, type_name, starts, ends, batch.drop_columns(["start", "end"]).to_pydict()
-            )
-            return len(starts)
+            columns = dict(_columns(batch, node_id.take))
+            bolt.create_relationships(claim, type_name, columns.pop("start"), columns.pop("end"), columns)
+            return len(batch)
 
-        by_type = graph.relationship_batches(bolt.BATCH)
-        typed_batches = ((type_name, batch) for type_name, batches in by_type.items() for batch in batches)
         # One at a time: two transactions that touch the same objects would deadlock.
-        for count in in_parallel(write_relationships, typed_batches, threads=1):
+        for count in in_parallel(write_crossing, _crossing(graph, blocks), threads=1):
             advance(count)
+
+
+def mark(name):
+    import psutil
+
+    import heapgraph
+
+    c = psutil.Process(heapgraph.server_status().pid).cpu_times()
+    print(
+        name,
+        round(time.time() % 10000, 1),
+        "server",
+        round(c.user + c.system, 1),
+        "py",
+        round(time.process_time(), 1),
+        psutil.Process().memory_info().rss >> 20,
+        flush=True,
+    )
+
+
+class _Blocks:
+    def __init__(self, tables: HeapTables) -> None:
+        self._objects = objects = tables.catalog.objects
+        bounds = np.append(np.arange(0, objects + 1, _BLOCK), objects)
+        self.is_light: Array = np.diff(tables.edge_offsets[bounds]) <= _MOST_REFERENCES
+
+    def is_inside(self, relationships: pa.RecordBatch) -> Array:
+        """Which of them are written with their block."""
+        starts, ends = (relationships[end].to_numpy() for end in _ENDS)
+        block = ends // _BLOCK
+        return (starts // _BLOCK == block) & (starts < self._objects) & self.is_light[block]  # type: ignore[no-any-return]
+
+
+def _crossing(graph: ObjectGraph, blocks: _Blocks) -> Iterator[tuple[str, pa.RecordBatch]]:
+    for type_name, batches in graph.relationship_batches(5 * bolt.BATCH).items():
+        for batch in batches:
+            rest = batch.filter(~blocks.is_inside(batch))
+            for start in range(0, len(rest), bolt.BATCH):
+                yield type_name, rest.slice(start, bolt.BATCH)
+
+
+def _columns(relationships: pa.RecordBatch, number_of: Callable[[Array], Array]) -> Columns:
+    ends = {end: number_of(relationships[end].to_numpy()).tolist() for end in _ENDS}
+    return ends | relationships.drop_columns(_ENDS).to_pydict()  # type: ignore[no-any-return]
