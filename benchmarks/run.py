@@ -78,6 +78,10 @@ class Benchmark:
         file = self._rails(1_000_000, 3)[0]
         reap = self._reap(file)
         with self._home() as home:
+            # A server of one's own has Java's optimising compiler on.
+            home("db", "stop")
+            home("leaks", *EXAMPLES, HEAPGRAPH_JAVA_OPTIONS="-XX:TieredStopAtLevel=4")
+            home.empty()
             server = home.json("db", "status")
             password = Path(server["password_file"]).read_text().strip()
             report(

@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -71,6 +72,14 @@ class Layout:
 
     def read_password(self) -> str:
         return self.password.read_text().strip()
+
+    def store_bytes(self) -> int:
+        total = 0
+        for folder, _, names in os.walk(self.data):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    total += Path(folder, name).stat().st_size
+        return total
 
     def spare_stores(self) -> list[Path]:
         in_service = self.data.resolve()

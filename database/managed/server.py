@@ -89,14 +89,9 @@ class ManagedServer:
         with self._file_errors():
             run = layout.live_run()
         resident = None
-        store_bytes = 0
         if run and run.pid:
             with suppress(psutil.Error):
                 resident = psutil.Process(run.pid).memory_info().rss
-        for folder, _, names in os.walk(layout.data):
-            for name in names:
-                with suppress(FileNotFoundError):
-                    store_bytes += Path(folder, name).stat().st_size
         return ServerStatus(
             running=run is not None,
             pid=run.pid if run else None,
@@ -107,7 +102,7 @@ class ManagedServer:
             username=USERNAME,
             password_file=layout.password,
             log_folder=layout.log.parent,
-            store_bytes=store_bytes,
+            store_bytes=layout.store_bytes(),
             memory_bytes=resident,
             memory_limit_bytes=run.memory if run else None,
         )

@@ -11,10 +11,10 @@ from heapgraph.database.schema import MARKER
 from heapgraph.database.store import is_untouched, store_id
 
 # Measured on two cores; only their ratios matter.
-_RESTART_SECONDS = 12
-_IMPORT_SECONDS_PER_OBJECT = 17e-6
+_RESTART_SECONDS = 22
+_IMPORT_SECONDS_PER_OBJECT = 22e-6
 _IMPORT_SECONDS_PER_OUTLINE = 0.3
-BOLT_SECONDS_PER_OBJECT = 75e-6
+BOLT_SECONDS_PER_OBJECT = 110e-6
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from heapgraph.common.progress import Advance
 from heapgraph.database.schema import MARKER
 from heapgraph.loader.graph import Columns, Graph, Nodes
 from heapgraph.loader.object_graph import ObjectGraph
+from heapgraph.loader.parallel import in_parallel
 
 # The importer reads each row group on a thread of its own.
 _ROW_GROUP = 65_536
@@ -79,8 +81,9 @@ class ImportFiles:
         path = next(self._paths)
         path.touch(0o600)
         with pq.ParquetWriter(path, first.schema, compression="none", write_statistics=False) as writer:
-            for batch in itertools.chain([first], filled):
-                writer.write_batch(batch, _ROW_GROUP)
+            # On a thread of its own, while this one makes the next batch.
+            write = partial(writer.write_batch, row_group_size=_ROW_GROUP)
+            list(in_parallel(write, itertools.chain([first], filled), threads=1))
         self.arguments.append(f"{option}={path}")
 
 
