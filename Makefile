@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: demo test test-extended lint docs benchmark install clean
+.PHONY: demo test test-extended test-exhaustive lint docs benchmark install clean
 
 demo: $(INSTALLED)
 	$(BIN)/heapgraph leaks examples/1.json.gz examples/2.json.gz examples/3.json.gz
@@ -13,7 +13,11 @@ test: $(INSTALLED)
 
 # The tests that need other Rubies, JRuby or large data. `.ci/run` installs those.
 test-extended: $(INSTALLED)
-	$(BIN)/pytest -m extended $(ARGS)
+	$(BIN)/pytest -m 'extended and not exhaustive' $(ARGS)
+
+# The remaining combinations of Rubies, servers and stages. Run it before a release.
+test-exhaustive: $(INSTALLED)
+	$(BIN)/pytest -m exhaustive $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

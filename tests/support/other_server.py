@@ -13,7 +13,7 @@ from pathlib import Path
 import neo4j
 
 from heapgraph.common.progress import Progress
-from heapgraph.database.managed import jars, launch, processes, stores
+from heapgraph.database.managed import aot, jars, launch, processes, stores
 from heapgraph.database.managed import settings as managed
 from support import outside
 
@@ -66,7 +66,12 @@ def other_server(folder, version="pinned", tls=False, settings=None):
     managed.write_configuration(folder, configuration | (_tls(folder) if tls else {}) | (settings or {}))
     log = folder / "console.log"
     command = processes.java_command(
-        folder, "-Xmx1g", main_class, f"--home-dir={folder}", f"--config-dir={folder / 'conf'}"
+        folder,
+        "-Xmx1g",
+        *aot.flags(distribution, main_class),
+        main_class,
+        f"--home-dir={folder}",
+        f"--config-dir={folder / 'conf'}",
     )
     with log.open("wb") as output:
         process = subprocess.Popen(
