@@ -14,7 +14,7 @@ import psutil
 
 from heapgraph.capture import processes
 from heapgraph.capture.files import whole_file
-from heapgraph.capture.live import LiveProcess, Stats
+from heapgraph.capture.live import LiveProcess, Stats, gc_figures
 from heapgraph.common.progress import Progress
 from heapgraph.common.sidecars import sidecar_path
 from heapgraph.errors import CaptureError
@@ -98,22 +98,19 @@ class AgentProcess(LiveProcess):
 
     def stats(self) -> Stats:
         reply = self._ask("stats")
-        counters = reply["gc"]
         rss = None
         with suppress(psutil.Error):
             rss = self._process.memory_info().rss
+        gc_stat = reply["gc"]
         return Stats(
+            **gc_figures(gc_stat),
             rss_bytes=rss,
-            live_slots=counters.get("heap_live_slots"),
-            free_slots=counters.get("heap_free_slots"),
-            gc_runs=counters.get("count"),
-            major_gc_runs=counters.get("major_gc_count"),
-            gc_milliseconds=counters.get("time"),
+            gc_milliseconds=gc_stat.get("time"),
             tracing=reply["tracing"],
         )
 
     def class_counts(self) -> dict[str, int]:
-        return dict(self._ask("classes")["classes"])
+        return dict(self._ask("classes", "Pass --no-classes, or compare dumps.")["classes"])
 
     def collect_garbage(self) -> None:
         self._ask("gc")
@@ -124,12 +121,12 @@ class AgentProcess(LiveProcess):
     def close(self) -> None:
         self._connection.close()
 
-    def _ask(self, command: str) -> dict[str, Any]:
+    def _ask(self, command: str, hint: str = "Try again.") -> dict[str, Any]:
         with suppress(OSError):  # the reply will tell
             self._connection.sendall(f"{command}\n".encode())
         reply = self._reply("before it answered", SILENCE_SECONDS)
         if "error" in reply:
-            raise CaptureError(f"Process {self.pid} failed at `{command}`: {reply['error']}.", "Try again.")
+            raise CaptureError(f"Process {self.pid} failed at `{command}`: {reply['error']}.", hint)
         return reply
 
     def _reply(self, when: str, patience: float, is_working: Callable[[], bool] = bool) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from heapgraph.errors import CaptureError, UsageError
 
 _GC_POLL_SECONDS = 1.0
 _GC_COUNTERS = "GC.stat.values_at(:count, :major_gc_count, :time).map(&:to_i)"
-_SELECTOR = re.compile(r"(?P<owner>[A-Z]\w*(::[A-Z]\w*)*[#.])?[^\s#.()]*")
+_SELECTOR = re.compile(r"([A-Z]\w*(::[A-Z]\w*)*[#.])?[^\s#.:()]*")
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 import psutil
 
+from heapgraph.capture import processes
 from heapgraph.errors import CaptureError
 
 _DONE = "Heap dump file created"
@@ -15,23 +17,17 @@ _DONE = "Heap dump file created"
 
 def is_jvm(pid: int) -> bool:
     """Whether the process runs a Java virtual machine. False if it is gone or may not be inspected."""
+    if psutil.LINUX:
+        return processes.has_loaded(pid, "libjvm.so")
     try:
-        process = psutil.Process(pid)
-        if psutil.LINUX:
-            return any(Path(area.path).name.startswith("libjvm.so") for area in process.memory_maps())
-        return Path(process.exe()).stem == "java"
+        return Path(psutil.Process(pid).exe()).stem == "java"
     except psutil.Error:
         return False
 
 
 def dump(pid: int, path: Path) -> None:
     """Collect garbage, then write the heap to `path` as HPROF. The JVM pauses meanwhile."""
-    # jcmd knocks with SIGQUIT, which ends any other program.
-    if not is_jvm(pid):
-        raise CaptureError(
-            f"Process {pid} is not a JVM that this user can reach.",
-            "Check the process id, and run heapgraph as the user that owns the process.",
-        )
+    _check_attachable(pid)
     jcmd = _jcmd(pid)
     try:
         with tempfile.TemporaryDirectory(prefix=".heapgraph-", dir=path.absolute().parent) as folder:
@@ -46,11 +42,26 @@ def dump(pid: int, path: Path) -> None:
         ) from None
 
 
+def _check_attachable(pid: int) -> None:
+    """Unless the JVM listens already, jcmd knocks with SIGQUIT. That ends a process with no handler for it."""
+    if not is_jvm(pid):
+        raise CaptureError(
+            f"Process {pid} is not a JVM that this user can reach.",
+            "Check the process id, and run heapgraph as the user that owns the process.",
+        )
+    listener = processes.root_of(pid) / "tmp" / f".java_pid{processes.inner_pid(pid)}"
+    if processes.catches(pid, signal.SIGQUIT) is False and not listener.is_socket():
+        raise CaptureError(
+            f"The JVM in process {pid} neither listens for jcmd nor handles SIGQUIT, so jcmd would end it.",
+            "If it is still starting, try again. Otherwise restart it without -Xrs.",
+        )
+
+
 def _jcmd(pid: int) -> str:
     folders = [os.environ.get("PATH", os.defpath)]
     if java_home := os.environ.get("JAVA_HOME"):
         folders.append(str(Path(java_home, "bin")))
-    process = psutil.Process(pid)
+    process = processes.find(pid)
     if process.uids().effective == os.geteuid():  # never run a program that another user chose
         folders.append(str(Path(process.exe()).parent))
     if found := shutil.which("jcmd", path=os.pathsep.join(folders)):

@@ -1,11 +1,19 @@
 """What every way into a running process offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from heapgraph.common.progress import Progress
+
+_GC_STAT = {
+    "live_slots": "heap_live_slots",
+    "free_slots": "heap_free_slots",
+    "gc_runs": "count",
+    "major_gc_runs": "major_gc_count",
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,11 @@ class Stats:
     gc_milliseconds: int | None
     tracing: bool
     lost_frames: int = 0
+
+
+def gc_figures(gc_stat: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of `Stats` that come from Ruby's `GC.stat`."""
+    return {field: gc_stat[key] if type(gc_stat.get(key)) is int else None for field, key in _GC_STAT.items()}
 
 
 class LiveProcess(ABC):

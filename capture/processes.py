@@ -50,6 +50,12 @@ def has_loaded(pid: int, library: str) -> bool:
     return f"/{library}".encode() in _proc_file(pid, "maps")
 
 
+def catches(pid: int, number: int) -> bool | None:
+    """Whether the process has a handler for the signal. None where the system does not tell."""
+    match = re.search(rb"^SigCgt:\s*(\w+)$", _proc_file(pid, "status"), re.MULTILINE)
+    return bool(int(match[1], 16) >> number - 1 & 1) if match else None
+
+
 def _proc_file(pid: int, name: str) -> bytes:
     try:
         return Path(f"/proc/{pid}/{name}").read_bytes()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from heapgraph.capture.files import whole_file
-from heapgraph.capture.live import LiveProcess, Stats
+from heapgraph.capture.live import LiveProcess, Stats, gc_figures
 from heapgraph.common import rbkit
 from heapgraph.common.progress import Progress
 from heapgraph.common.rbkit import Field, Kind, Message
@@ -79,13 +79,9 @@ class RbkitProcess(LiveProcess):
         """The counters that the server last published, which it does every five seconds while it traces."""
         self._catch_up()
         self._link.command("handshake", ALIVE_SECONDS)  # a subscriber cannot tell silence from death
-        counters = {name: value for name, value in self._counters.items() if isinstance(value, int)}
         return Stats(
+            **gc_figures(self._counters),
             rss_bytes=None,
-            live_slots=counters.get("heap_live_slots"),
-            free_slots=counters.get("heap_free_slots"),
-            gc_runs=counters.get("count"),
-            major_gc_runs=counters.get("major_gc_count"),
             gc_milliseconds=round(self._gc_milliseconds),
             tracing=self._tracing,
             lost_frames=self._lost_frames,
@@ -190,14 +186,24 @@ class RbkitProcess(LiveProcess):
             ) from None
 
 
+def _endpoints(address: str) -> list[str]:
+    """For events and for commands."""
+    if match := _ADDRESS.fullmatch(address):
+        events = int(match["events"] or 5555)
+        ports = events, int(match["commands"] or events + 1)
+        if all(0 < port < 1 << 16 for port in ports):  # ZeroMQ would wrap it round to another port
+            return [f"tcp://{match['host']}:{port}" for port in ports]
+    raise UsageError(
+        f"{address} is not an rbkit address.",
+        f"Write {SCHEME}HOST[:EVENTS_PORT[:COMMANDS_PORT]], with ports from 1 to 65535.",
+    )
+
+
 class _Link:
     """The two sockets."""
 
     def __init__(self, address: str) -> None:
-        if not (match := _ADDRESS.fullmatch(address)):
-            raise UsageError(
-                f"{address} is not an rbkit address.", f"Write {SCHEME}HOST[:EVENTS_PORT[:COMMANDS_PORT]]."
-            )
+        events, commands = _endpoints(address)
         try:
             import zmq
         except ImportError:
@@ -205,7 +211,6 @@ class _Link:
                 "Talking to rbkit takes pyzmq, which is not installed.",
                 "Install heapgraph with its `rbkit` extra, or run: pip install pyzmq",
             ) from None
-        events_port = int(match["events"] or 5555)
         self._address = address
         self._context = zmq.Context()
         self._context.linger = 0
@@ -215,8 +220,8 @@ class _Link:
         self._commands = self._context.socket(zmq.REQ)
         self._commands.req_relaxed = self._commands.req_correlate = 1  # stay usable after a timeout
         try:
-            self._events.connect(f"tcp://{match['host']}:{events_port}")
-            self._commands.connect(f"tcp://{match['host']}:{match['commands'] or events_port + 1}")
+            self._events.connect(events)
+            self._commands.connect(commands)
         except zmq.ZMQError as error:
             self.close()
             raise UsageError(

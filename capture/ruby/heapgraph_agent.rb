@@ -240,6 +240,20 @@ module Heapgraph
     end
   end
 
+  # Turns the collector off for a dump, and on again unless the application had it off.
+  module Collector
+    @paused = false
+
+    def self.pause
+      @paused = !GC.disable
+    end
+
+    def self.resume
+      GC.enable if @paused
+      @paused = false
+    end
+  end
+
   # One dump and its names, written to two open files.
   class Dump
     ONE_AT_A_TIME = Mutex.new
@@ -255,17 +269,20 @@ module Heapgraph
 
       GC.start if gc
       # This also finishes a pending sweep, which in a child would close connections that the parent shares.
-      was_disabled = GC.disable
-      @resume_gc = -> { GC.enable unless was_disabled }
+      Collector.pause
+      @forked = fork
+      now = Time.at(Process.clock_gettime(Process::CLOCK_REALTIME)) # a test may have frozen Time.now
       @header = {
-        pid: Process.pid, time: Time.now.utc.strftime("%FT%T.%LZ"), ruby_version: RUBY_VERSION,
+        pid: Process.pid, time: now.utc.strftime("%FT%T.%LZ"), ruby_version: RUBY_VERSION,
         gc_count: GC.count, compact_count: GC.stat[:compact_count], mode: fork ? "fork" : "in-process"
       }
       # A fork kills the other threads. As arguments on this stack, they and their thread-locals stay reachable.
       fork ? instance_exec(*Thread.list) { write_in_child(requester) } : write
     ensure
-      @resume_gc&.call
-      ONE_AT_A_TIME.unlock if locked
+      if locked
+        Collector.resume
+        ONE_AT_A_TIME.unlock
+      end
     end
 
     private
@@ -274,7 +291,7 @@ module Heapgraph
       # Arrays of 1 to 12 elements at addresses in random order tie the names to this very dump.
       witnesses = (1..12).to_a.shuffle(random: Random.new).map { |length| Array.new(length) }.sort_by(&:size)
       write_heap
-      yield if block_given?
+      Agent.trace(false) if @forked
       @header[:witnesses] = witnesses.map { |witness| Core.address(witness.clear) }
       write_names(ObjectSpace.each_object.to_a)
     end
@@ -291,7 +308,7 @@ module Heapgraph
     def write_names(objects)
       compacting = Quietly.call { GC.auto_compact }
       GC.auto_compact = false if compacting
-      @resume_gc.call
+      @forked ? GC.enable : Collector.resume
       Names.new(@names_file).write(@header, objects)
       @names_file.close
       raise Error, "the heap was compacted meanwhile" if GC.stat[:compact_count] != @header[:compact_count]
@@ -304,13 +321,13 @@ module Heapgraph
       reader, writer = IO.pipe
       child = bare_fork
       be_child(writer) if child.nil? || child.zero?
-      @resume_gc.call
+      Collector.resume
       writer.close
       raise Error, "the dump was abandoned" unless IO.select([reader, requester].compact)[0].include?(reader)
 
-      outcome = reader.gets
+      outcome = reader.gets("\n")
       raise Error, "the forked copy died, perhaps for lack of memory" unless outcome
-      raise Error, outcome.chomp unless outcome == "\n"
+      raise Error, outcome.chomp("\n") unless outcome == "\n"
     ensure
       [reader, writer].each { |io| io&.close }
       Quietly.call { Process.kill(:KILL, child) } if child && !outcome
@@ -319,16 +336,21 @@ module Heapgraph
 
     def be_child(writer)
       Process.setpgid(0, 0) # or a Ctrl-C would run the application's signal handlers twice
-      Agent.drop_sockets
-      write do
-        @resume_gc = -> { GC.enable }
-        Agent.trace(false)
-      end
+      Quietly.call { close_all_but(@heap_file, @names_file, writer) }
+      write
       writer.puts
     rescue Exception => e
       writer.puts(Agent.describe(e))
     ensure
       exit!(0)
+    end
+
+    # Or a connection, pipe or lock that the application closes would stay open until the dump ends.
+    # Going by number leaves the application's IO objects as they are, and their buffers unwritten.
+    def close_all_but(*kept)
+      (Dir.children("/dev/fd").map(&:to_i) - [0, 1, 2] - kept.map(&:fileno)).each do |number|
+        Quietly.call { IO.for_fd(number).close }
+      end
     end
 
     # Skips the fork hooks of libraries, which would reconnect, start threads or drop what is to be dumped.
@@ -342,6 +364,7 @@ module Heapgraph
   # Answers fixed commands on a unix socket: a line of words in, a line of JSON out.
   module Agent
     PROTOCOL = 1
+    NO_SIGPIPE = defined?(Socket::MSG_NOSIGNAL) ? Socket::MSG_NOSIGNAL : 0
     @sockets = []
     @pid = nil
 
@@ -359,6 +382,7 @@ module Heapgraph
       def listen
         return if @pid == Process.pid
 
+        Collector.resume # the application may have forked in the middle of a dump
         drop_sockets
         @pid = Process.pid
         @path = File.join(private_folder, "#{@pid}.sock")
@@ -401,7 +425,8 @@ module Heapgraph
       private
 
       def private_folder
-        folder = File.expand_path(ENV["HEAPGRAPH_SOCKETS"] || "/tmp/heapgraph-#{Process.euid}")
+        chosen = ENV["HEAPGRAPH_SOCKETS"].to_s
+        folder = File.expand_path(chosen.empty? ? "/tmp/heapgraph-#{Process.euid}" : chosen)
         Quietly.call { Dir.mkdir(folder, 0o700) }
         stat = File.lstat(folder)
         return folder if stat.directory? && stat.owned? && stat.mode & 0o077 == 0
@@ -448,9 +473,10 @@ module Heapgraph
         end
       end
 
-      def background
+      def background(&work)
         thread = Thread.new do
-          yield
+          # A thread inherits deferred interrupts, and one that cannot be killed keeps the process from exiting.
+          Thread.handle_interrupt(Object => :immediate, &work)
         rescue Exception # with Thread.abort_on_exception, it would end the application
           nil
         end
@@ -469,8 +495,10 @@ module Heapgraph
         sleep 1
       end
 
+      # `write` to a client that has gone raises SIGPIPE, which the application may have made fatal.
       def reply(client, message)
-        client.write("#{Json.generate(message)}\n")
+        rest = "#{Json.generate(message)}\n"
+        rest = rest.byteslice(client.send(rest, NO_SIGPIPE)..) until rest.empty?
       end
 
       def answer(client, command = nil, *options)
@@ -515,6 +543,9 @@ module Heapgraph
           klass = Core::SUPERCLASS.bind_call(klass) while Core::SINGLETON.bind_call(klass)
           real[klass] += count
         end
+        # Every process has a Thread, and a Thread is never shareable.
+        raise Error, "Ruby lists only shareable objects once a Ractor has started" unless real.key?(Thread)
+
         real.each_with_object(Hash.new(0)) do |(klass, count), named|
           name = Core::NAME.bind_call(klass)
           named[name.nil? || name.start_with?("#") ? "(anonymous)" : name] += count
@@ -523,7 +554,7 @@ module Heapgraph
     end
   end
 
-  private_constant :Quietly, :Json, :Core, :Names, :Dump
+  private_constant :Quietly, :Json, :Core, :Names, :Collector, :Dump
 end
 
 # Under this name the file was sent through rbtrace, to serve one connection.

@@ -134,6 +134,72 @@ def test_the_application_does_not_notice_a_dump(version, tmp_path):
         assert files_in(tmp_path) == ["dumps"]
 
 
+def test_a_client_that_hangs_up_raises_no_sigpipe(version, sockets):
+    with (
+        ruby_process("trap('PIPE', 'SYSTEM_DEFAULT')", version=version) as target,
+        socket.socket(socket.AF_UNIX) as client,
+    ):
+        client.connect(str(sockets / f"{target.pid}.sock"))
+        client.recv(1000)
+        client.shutdown(socket.SHUT_RD)
+        client.sendall(b"stats\n")
+        assert target.ask("sleep 0.01 until Thread.list.size == 2") == "nil"
+
+
+def test_the_forked_copy_holds_nothing_open_and_leaves_gc_settings_alone(version, tmp_path):
+    def close_and_disable():
+        try:
+            answers.append(target.ask("GC.disable; W.close; R.read_nonblock(1, exception: false)"))
+        finally:
+            psutil.Process(target.pid).children()[0].kill()
+
+    answers = []
+    with ruby_process(f"R, W = IO.pipe{STALLING}", version=version) as target, attach(target.pid) as process:
+        with once_half_written(tmp_path, close_and_disable), pytest.raises(CaptureError):
+            process.dump(tmp_path / "1.json")
+        assert (answers, target.ask("GC.enable")) == (["nil"], "true")
+
+
+def test_a_child_forked_in_the_middle_of_a_dump_collects_garbage(version, tmp_path):
+    code = """
+    def ObjectSpace.dump_all(output:)
+      $child = Process.wait2(fork { exit!(GC.enable ? 1 : 0) }).last.exitstatus
+    end
+    """
+    with ruby_process(code, version=version) as target:
+        assert target.ask(f'Heapgraph.dump("{tmp_path}/1.json", fork: false); $child') == "0"
+
+
+def test_a_child_forked_with_interrupts_deferred_can_exit(version):
+    with ruby_process(version=version) as target:
+        child = psutil.Process(int(target.ask("Thread.handle_interrupt(Object => :never) { fork } || exit")))
+        try:
+            until(lambda: child.status() == psutil.STATUS_ZOMBIE)
+        finally:
+            child.kill()
+
+
+def test_a_frozen_clock_does_not_date_the_dump(tmp_path):
+    with ruby_process("def Time.now; at(0); end") as target:
+        target.ask(f'Heapgraph.dump("{tmp_path}/1.json")')
+    assert Heap(tmp_path / "1.json").catalog.process["time"] > "2000"
+
+
+def test_an_empty_socket_variable_counts_as_unset(monkeypatch, tmp_path):
+    monkeypatch.setenv("HEAPGRAPH_SOCKETS", "")
+    with ruby_process(cwd=tmp_path) as target, attach(target.pid) as process:
+        assert (process.via, files_in(tmp_path)) == ("agent", [])
+
+
+def test_classes_are_not_miscounted_once_a_ractor_has_started():
+    with (
+        ruby_process("Ractor.new { sleep }") as target,
+        attach(target.pid) as process,
+        pytest.raises(CaptureError, match="only shareable objects"),
+    ):
+        process.class_counts()
+
+
 def test_it_loads_no_gem_and_leaves_nothing_behind(version, sockets):
     def loaded(*options):
         command = [outside.ruby(version), "-w", *options, "-e", "p Gem.loaded_specs.keys.sort; exit 7"]
@@ -261,16 +327,16 @@ def test_an_interrupted_dump_ends_the_copy_and_blocks_a_second_one_meanwhile(tmp
     assert files_in(tmp_path) == []
 
 
-@pytest.mark.parametrize("fork", [True, False])
-def test_a_full_disk_leaves_no_file_and_a_working_target(version, fork, tmp_path):
+def test_a_full_disk_leaves_no_file_and_a_working_target(version, tmp_path):
     client = """
 import os, sys
 from heapgraph.api.live import attach, take_dumps
 from heapgraph.errors import CaptureError
-try:
-    take_dumps(attach(sys.argv[1]), sys.argv[2], fork=sys.argv[3] == "True")
-except CaptureError as error:
-    print(error, os.listdir(sys.argv[2]))
+for fork in True, False:
+    try:
+        take_dumps(attach(sys.argv[1]), sys.argv[2], fork=fork)
+    except CaptureError as error:
+        print(error, os.listdir(sys.argv[2]))
 """
     small_disk = [
         *need_namespaces("--mount"),
@@ -280,10 +346,10 @@ except CaptureError as error:
         tmp_path,
     ]
     with ruby_process(version=version) as target:
-        command = [*small_disk, sys.executable, "-c", client, str(target.pid), tmp_path, str(fork)]
+        command = [*small_disk, sys.executable, "-c", client, str(target.pid), tmp_path]
         said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         assert target.ask("GC.enable") == "false"
-    assert said.endswith("1.json: No space left on device. No file was left. []\n")
+    assert said.count("1.json: No space left on device. No file was left. []\n") == 2
 
 
 def test_a_process_in_a_container_is_reached_from_outside(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from heapgraph.api.live import attach, live_processes, trace_calls
 from heapgraph.capture import rbtrace
 from heapgraph.errors import CaptureError, UsageError
-from support.live import Heap, need_gem, ruby_process
+from support.live import Heap, assert_detached, need_gem, ruby_process
 
 SHOP = """
 class Shop
@@ -37,16 +37,6 @@ def busy():
 def queue_of(pid):
     heading, *rows = (line.split() for line in Path("/proc/sysvipc/msg").read_text().splitlines())
     return next(dict(zip(heading, row, strict=True)) for row in rows if int(row[0]) == -pid)
-
-
-def assert_detached(pid):
-    assert not Path(f"/tmp/rbtrace-{pid}.sock").exists()
-    process = psutil.Process(pid)
-    with rbtrace._event_socket(process) as events:
-        session = rbtrace.Rbtrace(process, rbtrace._Queue(process), events)
-        assert session.ask("attached", "attach", 1) == [1]
-        assert session.receive(0.3) is None
-        session.ask("detached", "detach")
 
 
 def first(events, count):
@@ -112,6 +102,7 @@ def test_tracing_ends_with_the_process(busy):
     [
         ([], UsageError, "nothing to trace"),
         (["Shop.exit!(1)#x"], UsageError, "names no method"),
+        (["Admin::Shop"], UsageError, "names no method"),
         (["Nope#sell"], CaptureError, "no class or module Nope"),
         (["x" * 300], CaptureError, "takes commands of 255 bytes"),
     ],

@@ -11,6 +11,7 @@ from heapgraph.capture import jvm
 from heapgraph.errors import CaptureError
 from heapgraph.loader.tables import Trait
 from support.jruby import Heap, running
+from support.outside import program
 
 PATHS = {
     "Global": "$till",
@@ -87,6 +88,22 @@ def test_another_program_gets_no_signal(tmp_path):
         assert not jvm.is_jvm(process.pid)
         with pytest.raises(CaptureError, match="not a JVM"):
             jvm.dump(process.pid, tmp_path / "heap.hprof")
+    assert process.returncode == 0
+
+
+def test_a_jvm_that_sigquit_would_end_is_dumped_only_while_it_listens(tmp_path):
+    source = tmp_path / "Idle.java"
+    source.write_text(
+        "class Idle { public static void main(String[] a) throws Exception { "
+        "System.out.println(); System.in.read(); } }"
+    )
+    command = [program("java"), "-Xrs", "-XX:TieredStopAtLevel=1", source]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        jvm.dump(process.pid, tmp_path / "1.hprof")
+        Path(f"/tmp/.java_pid{process.pid}").unlink()  # as a cleaner of old temporary files does
+        with pytest.raises(CaptureError, match="so jcmd would end it"):
+            jvm.dump(process.pid, tmp_path / "2.hprof")
     assert process.returncode == 0
 
 

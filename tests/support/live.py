@@ -2,20 +2,21 @@
 
 import os
 import subprocess
-import tempfile
 import time
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from heapgraph.api.live import agent_path
+from heapgraph.capture import rbtrace
 from heapgraph.common.progress import Progress
-from heapgraph.loader import readers
-from heapgraph.loader.source import open_source
-from heapgraph.loader.tables import HeapTables, Trait, Via
+from heapgraph.loader.tables import Trait, Via
 from heapgraph.loader.values import Values
 from support import outside
+from support.heaps import read_tables
 
 # Evaluates each line of standard input. `select` keeps it awake to rbtrace on every Ruby.
 SERVE = """
@@ -58,6 +59,17 @@ def ruby_process(code="", *, load=None, version=None, serve=SERVE, env=None, pre
                 child.kill()
 
 
+def assert_detached(pid):
+    assert not Path(f"/tmp/rbtrace-{pid}.sock").exists()
+    process = psutil.Process(pid)
+    with rbtrace._event_socket(process) as events:
+        session = rbtrace.Rbtrace(process, rbtrace._Queue(process), events)
+        assert session.ask("attached", "attach", 1) == [1]
+        assert session.receive(0.1) is None
+        session.ask("detached", "detach")
+
+
+@cache
 def need_gem(name):
     if subprocess.run([outside.ruby(), "-e", f"gem {name!r}"], capture_output=True).returncode:
         outside.missing(f"the {name} gem")
@@ -79,18 +91,11 @@ class Notes(Progress):
         self.notes.append(message)
 
 
-def read_tables(path, allow_truncated=False):
-    tables = HeapTables(Path(tempfile.mkdtemp(prefix="tables", dir=path.parent)))
-    with open_source(path, Progress(), allow_truncated) as source:
-        readers.read(source, tables)
-    return tables
-
-
 class Heap:
     """Follows edges by name."""
 
     def __init__(self, path):
-        self.tables = tables = read_tables(path)
+        self.tables = tables = read_tables(path, path.parent)
         self.catalog = tables.catalog
         self.values = Values(tables)
         self.offsets, self.targets, self.traits = tables.edge_offsets, tables.edge_target, tables.traits
