@@ -5,6 +5,7 @@ and they include the holders of that kind too.
 """
 
 import json
+import re
 from typing import IO, Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from heapgraph.loader.tables import HeapTables, Trait, Via
 from heapgraph.loader.values import Values
 
 _CHUNK = 4096  # instances in one write
+_FIXNUM = re.compile(
+    r"-?[0-9]{1,19}"
+)  # an Integer from alienist's JSON may be any text, or the start of a Bignum
 
 
 def write(tables: HeapTables, output: IO[bytes]) -> None:
@@ -110,11 +114,11 @@ class _Instances:
             return [self._address.item(target) for target in self._elements(row, edges)]
         if (value := self._values[row]) is None:
             return None
-        if type_name == "FIXNUM":
+        if type_name == "FIXNUM" and _FIXNUM.fullmatch(value):
             return int(value)
         if type_name == "SYMBOL":
             return f":{value}"
-        return value if type_name in ("STRING", "FLOAT", "BIGNUM") else None
+        return value if type_name in ("STRING", "FLOAT", "FIXNUM", "BIGNUM") else None
 
     def _elements(self, row: int, edges: list[tuple[int, int, int]]) -> list[int]:
         if not self._traits.item(row) & Trait.SHARED:

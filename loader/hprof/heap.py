@@ -4,12 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from heapgraph.errors import DumpError
 from heapgraph.loader.columns import Array
 from heapgraph.loader.grouping import KeyIndex
 from heapgraph.loader.hprof.classes import Form, Shapes
 from heapgraph.loader.hprof.records import PRIMITIVES, REFERENCE, HeapTag, HprofFile
-from heapgraph.loader.tables import MAX_OBJECTS
 
 BATCH = 1 << 19  # rows at a time, which keeps temporary arrays small
 _ALIGNMENT = 8
@@ -24,8 +22,6 @@ class JavaHeap:
         self.root_records = records[~is_object]
         self.start = records[is_object]
         self.count = len(self.start)
-        if self.count > MAX_OBJECTS:
-            raise self.too_large(f"{MAX_OBJECTS:,} objects")
         del records
         self.class_rows = np.flatnonzero(tags[is_object] == HeapTag.CLASS)
         self.shapes = Shapes(file, self.start[self.class_rows])
@@ -35,9 +31,6 @@ class JavaHeap:
         field_bytes = self.shapes.field_bytes(file.widths)
         for first in range(0, self.count, BATCH):
             self._find_shapes(first, classes, field_bytes)
-
-    def too_large(self, limit: str) -> DumpError:
-        return DumpError(f"{self.file.name} has more than {limit}, the limit.", "Dump the process earlier.")
 
     def ids(self, rows: Array) -> Array:
         return self.file.ids(self.start[rows] + 1)

@@ -16,6 +16,7 @@ import numpy as np
 from heapgraph.errors import DumpError
 from heapgraph.loader.columns import Array
 from heapgraph.loader.kernel import kernel
+from heapgraph.loader.tables import MAX_OBJECTS
 
 RECORD_HEADER = 9  # tag, time, length of the body
 REFERENCE = 2  # the type code of an object field
@@ -91,11 +92,23 @@ class HprofFile:
         tags = self.bytes[self._records]
         return bool(self._end != self.size or not np.isin(tags, (Tag.END, Tag.WHOLE_HEAP)).any())
 
+    @property
+    def place_of_cut(self) -> str:
+        """A damaged length looks like a cut, so this quotes the length that the file falls short of."""
+        if self._end <= self.size or not len(self._records):
+            return f"after {self.size:,} bytes, before the end of the Java heap"
+        start = int(self._records[-1])
+        claimed = self._end - start - RECORD_HEADER
+        return f"after {self.size:,} bytes, inside a record at byte {start:,} that claims {claimed:,} bytes"
+
     def damaged(self, fault: str, position: int) -> DumpError:
         return DumpError(
             f"{self.name} is damaged at byte {position:,}: {fault}. Nothing was loaded.",
             "Copy the file again, or take a new dump with: jcmd PID GC.heap_dump FILE",
         )
+
+    def too_large(self, limit: str) -> DumpError:
+        return DumpError(f"{self.name} has more than {limit}, the limit.", "Dump the process earlier.")
 
     def number(self, position: int, width: int) -> int:
         return int.from_bytes(self.content[position : position + width])
@@ -139,6 +152,8 @@ class HprofFile:
         count, fault = _find_heap_records(*arguments, np.empty(0, np.int64))
         if fault:
             raise self.damaged("a heap record is of no known kind or runs past its segment", fault)
+        if count > MAX_OBJECTS:
+            raise self.too_large(f"{MAX_OBJECTS:,} objects")
         positions = np.empty(count, np.int64)
         _find_heap_records(*arguments, positions)
         return positions

@@ -126,7 +126,7 @@ class References:
         arrays = heap.rows_of(heap.shapes.form == Form.OBJECT_ARRAY)
         counts[arrays] = heap.lengths(arrays)
         if counts.sum(dtype=np.int64) > _MAX_SLOTS:
-            raise heap.too_large(f"{_MAX_SLOTS:,} references")
+            raise heap.file.too_large(f"{_MAX_SLOTS:,} references")
         offsets = np.zeros(heap.count + 1, np.int32)
         np.cumsum(counts.view(np.int32), out=offsets[1:])
         return offsets

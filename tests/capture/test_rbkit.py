@@ -13,7 +13,8 @@ from heapgraph.capture import rbkit as client
 from heapgraph.common import rbkit
 from heapgraph.errors import CaptureError, DumpError, UsageError
 from heapgraph.loader.exporters.rbkit import write
-from support.live import Heap, Notes, read_tables, ruby_process, until
+from support.heaps import read_tables
+from support.live import Heap, Notes, ruby_process, until
 from support.rbkit_server import replaying, truth
 
 
@@ -27,7 +28,7 @@ def snapshot(objects, total=None):
 
 def read(content, tmp_path, **options):
     (tmp_path / "1.rbkit").write_bytes(content)
-    return read_tables(tmp_path / "1.rbkit", **options)
+    return read_tables(tmp_path / "1.rbkit", tmp_path, **options)
 
 
 def retained(heap, address):
@@ -136,6 +137,12 @@ def test_silence_a_bad_address_and_a_missing_extra_are_explained(monkeypatch):
             attach(address)
 
 
+@pytest.mark.parametrize("ports", ["0", "65535", "71091", "5555:71092"])
+def test_a_port_out_of_range_is_refused(ports):
+    with pytest.raises(UsageError, match="not an rbkit address"):
+        client._endpoints(f"rbkit://127.0.0.1:{ports}")
+
+
 def test_the_stand_in_root_holds_no_more_than_it_must(tmp_path):
     tail_then_cycle = [
         (1, "A", []),
@@ -192,13 +199,24 @@ SMALL = [(1, "Class", []), (2, "Array", [3, 4]), (3, "Item", [1]), (4, "Item", [
         (snapshot([(1, "A", ["x"])]), "out of range"),
         (snapshot([(1, 5, [])]), "class name has the wrong type"),
         (snapshot(SMALL) + b"\xdd\x7f\xff\xff\xff" * 500, "stops in the middle"),
-        (snapshot(SMALL) + b"\x91" * 5000, "not valid msgpack"),
+        (snapshot(SMALL) + b"\x91" * 5000, "nests hundreds of levels deep"),
+        (snapshot(SMALL) + b"\xc1", "not valid msgpack"),
+        (snapshot(SMALL, total=10**9), "over 500,000,000 objects, the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_damage_is_named(content, message, tmp_path):
     with pytest.raises(DumpError, match=message):
         read(content, tmp_path)
+
+
+@pytest.mark.parametrize("claim", [b"\xdb", b"\xdd"], ids=["string", "array"])
+def test_an_endless_message_is_not_read_to_its_end(claim, monkeypatch):
+    monkeypatch.setattr(rbkit, "MAX_MESSAGE_BYTES", 1 << 20)
+    stream = io.BytesIO(claim + b"\x7f\xff\xff\xff" + bytes(4 << 20))
+    with pytest.raises(rbkit.ProtocolError, match="a message is over 1 MiB, the limit"):
+        next(rbkit.split(stream))
+    assert stream.tell() == 2 << 20
 
 
 def test_a_short_snapshot_loads_on_request_and_a_second_one_is_mentioned(tmp_path):

@@ -120,12 +120,26 @@ def test_a_cut_file_says_so_or_loads_on_request(read):
         (b'"id": 32', b'"id": -1', "of the wrong kind"),
         (b'"size": 30', b'"size": 1e30', "of the wrong kind"),
         (b'"size": 30', b'"size" 30', "not valid JSON"),
+        pytest.param(b'"@tags"', b"[" * 5000 + b"]" * 5000, "over 64 levels deep", id="deep variable"),
+        pytest.param(b'"Post"', b"[" * 63 + b"]" * 63, "over 64 levels deep", id="deep class name"),
         (b'"id": 32', b'"id": 40', "lists some objects twice"),
     ],
 )
 def test_damage_is_named(read, old, new, message):
     with pytest.raises(DumpError, match=message):
         read(CONTENT.replace(old, new))
+
+
+def test_too_many_objects_are_refused(read, monkeypatch):
+    monkeypatch.setattr("heapgraph.loader.rootless.MAX_OBJECTS", 5)
+    with pytest.raises(DumpError, match="over 5 objects, the limit"):
+        read(CONTENT)
+
+
+@pytest.mark.parametrize("text", ["seven", "7" * 100])
+def test_an_integer_that_is_no_fixnum_is_written_as_text(read, text):
+    (number,) = instances(read(CONTENT.replace(b'"data": 0', f'"data": "{text}"'.encode())))["Fixnum"]
+    assert number["data"] == text[:80]
 
 
 def test_damaged_files_load_or_are_refused(read):

@@ -13,6 +13,7 @@ from heapgraph.loader.hprof import library
 from heapgraph.loader.hprof.heap import JavaHeap
 from heapgraph.loader.hprof.records import HprofFile
 from heapgraph.loader.hprof.references import References
+from heapgraph.loader.values import redact
 from support.hprof import JavaDump, JRubyDump, small_shop
 
 
@@ -168,6 +169,37 @@ def test_damage_is_named_with_its_place(read):
     content[last_root] = 0x77
     with pytest.raises(DumpError, match=f"damaged at byte {last_root:,}: a heap record is of no known kind"):
         read(content)
+
+
+def test_a_length_of_gigabytes_is_quoted(read):
+    content = bytearray(small_shop().bytes())
+    content[36:40] = b"\xff" * 4
+    with pytest.raises(DumpError, match="a record at byte 31 that claims 4,294,967,295 bytes"):
+        read(content)
+
+
+def test_an_array_of_gigabytes_is_refused(read):
+    dump = small_shop()
+    dump.primitives(b"marker")
+    content = dump.bytes().replace(b"\0\0\0\x06\x08marker", b"\xff\xff\xff\xff\x08marker")
+    with pytest.raises(DumpError, match="runs past its segment"):
+        read(content)
+
+
+def test_too_many_objects_are_refused(read, monkeypatch):
+    monkeypatch.setattr("heapgraph.loader.hprof.records.MAX_OBJECTS", 5)
+    with pytest.raises(DumpError, match="more than 5 objects, the limit"):
+        read(small_shop().bytes())
+
+
+def test_redaction_hides_a_symbol_that_is_a_key(read):
+    dump = JRubyDump()
+    token = dump.ruby("RubySymbol", "Symbol", symbol=dump.string("token-1234"))
+    dump.constants["SEEN"] = dump.ruby_hash([(token, dump.ruby_array())])
+    heap = read(dump.bytes())
+    assert heap.paths("Array") == ['Object::SEEN[:"token-1234"] → Array']
+    redact(heap.tables, b"key")
+    assert not [path for path in heap.tables.folder.iterdir() if b"token-1234" in path.read_bytes()]
 
 
 def test_a_class_that_is_its_own_ancestor_is_refused(read):

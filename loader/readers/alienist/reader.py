@@ -3,13 +3,14 @@
 import numpy as np
 
 from heapgraph.errors import DumpError
+from heapgraph.loader import rootless
 from heapgraph.loader.columns import Array, Vocabulary
 from heapgraph.loader.constants import generated_families
 from heapgraph.loader.grouping import KeyIndex, pair_codes
 from heapgraph.loader.hashing import hash_bytes
 from heapgraph.loader.readers.alienist.records import Records
 from heapgraph.loader.source import Source
-from heapgraph.loader.stand_ins import STAND_IN, stand_in_roots
+from heapgraph.loader.stand_ins import STAND_IN
 from heapgraph.loader.tables import VALUE_PREFIX, Catalog, HeapTables, Hold, Trait, Via
 
 _TYPES = ["OBJECT", "STRING", "SYMBOL", "FIXNUM", "FLOAT", "ARRAY", "HASH", "CLASS", "MODULE"]
@@ -36,15 +37,11 @@ def read(source: Source, tables: HeapTables) -> None:
     listed = np.array(records.ids, np.uint64)
     unlisted = np.flatnonzero((KeyIndex(listed).find(class_ids) < 0) & (class_sizes > 0))
     address = np.append(listed, class_ids[unlisted])
-    index = KeyIndex(address)
-    if index.duplicates:
-        raise DumpError(f"{source.name} lists some objects twice. Nothing was loaded.", "Export it again.")
+    index = rootless.index_addresses(source, address, "Export it again.")
     class_index = np.array(records.class_index, np.int32)
     class_name = np.append(name_of_class[class_index], np.full(len(unlisted), class_names.code("Class")))
     types = np.array([_TYPE_OF_CLASS.get(name, 0) for name in class_names.words], np.uint8)[class_name]
-    is_internal = np.array([name.startswith("(") for name in class_names.words])[class_name]
-    is_container = np.isin(types, [_TYPES.index("ARRAY"), _TYPES.index("HASH")])
-    tables.traits = is_container * Trait.CONTAINER.value | is_internal * Trait.INTERNAL.value
+    tables.traits = rootless.traits_of_classes(class_names.words)[class_name]
 
     tables.address, tables.type, tables.class_name = address, types, class_name
     tables.bytes = tables.used_bytes = np.append(records.bytes, class_sizes[unlisted])
@@ -53,7 +50,7 @@ def read(source: Source, tables: HeapTables) -> None:
     class_rows = index.find(class_ids)
     _write_names(tables, records, class_rows)
     _write_values(tables, records, types)
-    _write_edges(tables, records, index, class_rows[class_index], is_internal)
+    _write_edges(tables, records, index, class_rows[class_index])
     tables.finish(
         Catalog(
             runtime="alienist",
@@ -107,9 +104,7 @@ def _write_values(tables: HeapTables, records: Records, types: Array) -> None:
     )
 
 
-def _write_edges(
-    tables: HeapTables, records: Records, index: KeyIndex, classes: Array, is_internal: Array
-) -> None:
+def _write_edges(tables: HeapTables, records: Records, index: KeyIndex, classes: Array) -> None:
     source = np.append(index.find(np.array(records.edge_source, np.uint64)), np.arange(len(classes)))
     target = np.append(index.find(np.array(records.edge_target, np.uint64)), classes)
     via = np.append(np.array(records.edge_via, np.uint8), np.full(len(classes), Via.CLASS, np.uint8))
@@ -123,11 +118,7 @@ def _write_edges(
     edges = edges[np.argsort(source[edges], kind="stable")]
     source, target, via = source[edges], target[edges], via[edges]
 
+    is_internal = tables.traits & Trait.INTERNAL.value != 0
     offsets = np.searchsorted(source, np.arange(len(is_internal) + 1))
-    rooted = stand_in_roots(offsets, target, tables.traits & Trait.CONSTANT.value != 0)
     hold = np.where((via == Via.CLASS) | is_internal[target], Hold.CODE, Hold.DATA)
-    tables.edge_offsets = np.append(offsets, len(target) + len(rooted))
-    tables.edge_target = np.append(target, rooted)
-    tables.edge_hold = np.append(hold, np.full(len(rooted), Hold.VM))
-    tables.edge_via = np.pad(via, (0, len(rooted)))
-    tables.edge_argument = np.pad(argument[edges], (0, len(rooted)))
+    rootless.write_edges(tables, offsets, target, hold, via, argument[edges])

@@ -8,10 +8,12 @@ import ijson
 
 from heapgraph.errors import DumpError
 from heapgraph.loader.columns import Vocabulary
+from heapgraph.loader.readers.cruby.blocks import MAX_NESTING
+from heapgraph.loader.rootless import MAX_OBJECT_BYTES, check_count
 from heapgraph.loader.source import Source
 from heapgraph.loader.tables import Via
 
-_MAX_OBJECT_BYTES = 1 << 40  # so that no sum overflows
+_BLOCK_BYTES = 1 << 20  # the parser scans a long string anew with each block
 _NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
 Events = Iterator[tuple[str, Any]]
@@ -32,7 +34,7 @@ class Records:
 
     def collect(self) -> None:
         try:
-            events = ijson.basic_parse(self._source.stream)
+            events = ijson.basic_parse(self._source.stream, buf_size=_BLOCK_BYTES)
             next(events)
             for event, _ in events:
                 if event == "start_map":
@@ -61,20 +63,34 @@ class Records:
             if event == "end_map":
                 break
             if key != "instances":
-                heading[key] = _value(next(events), events)
+                heading[key] = self._value(next(events), events, depth=2)
             elif next(events)[0] != "start_array":
                 raise TypeError
             else:
                 while (first := next(events))[0] != "end_array":
-                    self._add(_value(first, events))
+                    self._add(self._value(first, events, depth=3))
         name = heading.get("name") or "#<Class>"
         if not isinstance(name, str):
             raise TypeError
         self.classes.append((name, array("Q", [heading["id"]])[0], _size(heading)))
 
+    def _value(self, first: tuple[str, Any], events: Events, depth: int) -> Any:
+        """Build the value that starts with `first`, inside `depth` arrays and objects."""
+        builder = ijson.ObjectBuilder()
+        builder.event(*first)
+        level = depth + _NESTING.get(first[0], 0)
+        while level > depth:
+            if level > MAX_NESTING:
+                raise self._damaged(f"it nests JSON over {MAX_NESTING} levels deep, the limit")
+            event, value = next(events)
+            builder.event(event, value)
+            level += _NESTING.get(event, 0)
+        return builder.value
+
     def _add(self, instance: dict[str, Any]) -> None:
         own_id = instance["id"]
         self.ids.append(own_id)
+        check_count(self._source, len(self.ids))
         self.bytes.append(_size(instance))
         self.class_index.append(len(self.classes))
         data = instance.get("data")
@@ -100,17 +116,6 @@ class Records:
 
 def _size(entry: dict[str, Any]) -> int:
     size = entry.get("size", 0)
-    if type(size) is not int or not 0 <= size < _MAX_OBJECT_BYTES:
+    if type(size) is not int or not 0 <= size < MAX_OBJECT_BYTES:
         raise ValueError
     return size
-
-
-def _value(first: tuple[str, Any], events: Events) -> Any:
-    builder = ijson.ObjectBuilder()
-    builder.event(*first)
-    depth = _NESTING.get(first[0], 0)
-    while depth:
-        event, value = next(events)
-        builder.event(event, value)
-        depth += _NESTING.get(event, 0)
-    return builder.value

@@ -112,12 +112,12 @@ class Labels:
         keys, slots = runtime.follow(entries, "key"), self._references.slots(entries, "value")
         keys, slots = keys[runtime.is_ruby[keys]], slots[runtime.is_ruby[keys]]
 
-        is_string = runtime.are(keys, "RubyString")
-        self._set(slots[is_string], Via.KEY, keys[is_string])
-        keys, slots = keys[~is_string], slots[~is_string]
-        is_symbol, is_integer = runtime.are(keys, "RubySymbol"), runtime.are(keys, "RubyFixnum")
-        self._name_by_symbol(slots[is_symbol], keys[is_symbol], lambda key: (key_name(key, True), Hold.DATA))
+        # Any Symbol may have been made from user input. As a key, unlike a name, redaction hides it.
+        is_text = runtime.are(keys, "RubyString", "RubySymbol")
+        self._set(slots[is_text], Via.KEY, keys[is_text])
+        keys, slots = keys[~is_text], slots[~is_text]
 
+        is_integer = runtime.are(keys, "RubyFixnum")
         numbers, number_slots = self._heap.number(keys[is_integer], "value"), slots[is_integer]
         fits = (numbers >= 0) & (numbers <= _MAX_INDEX)
         self._set(number_slots[fits], Via.INDEX, numbers[fits])  # reads the same, and needs no name
@@ -125,7 +125,7 @@ class Labels:
         words = Words(codes, [f"[{number}]" for number in distinct.tolist()])
         self._name_slots(number_slots[~fits], words, lambda word: (word, Hold.DATA))
 
-        other = ~is_symbol & ~is_integer
+        other = ~is_integer
         codes, classes = number_distinct(runtime.real_classes(keys[other]))
         words = Words(codes, [modules.name(row) for row in classes.tolist()])
         self._name_slots(

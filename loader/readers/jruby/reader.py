@@ -30,7 +30,7 @@ def read(source: Source, tables: HeapTables) -> None:
     file = HprofFile(source.name, source.stream, tables.folder)
     warnings = []
     if file.is_cut:
-        warnings.append(source.cut(f"after {file.size:,} bytes, before the end of the Java heap"))
+        warnings.append(source.cut(file.place_of_cut))
     with source.progress.step("Rebuilding Ruby objects", _STAGES) as advance:
         runtime = _find_jruby(file)
         advance(1)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from heapgraph.errors import DumpError
+from heapgraph.loader import rootless
 from heapgraph.loader.columns import Array
-from heapgraph.loader.grouping import KeyIndex, pair_codes
+from heapgraph.loader.grouping import pair_codes
 from heapgraph.loader.readers.rbkit.records import Records
 from heapgraph.loader.source import Source
-from heapgraph.loader.stand_ins import STAND_IN, stand_in_roots
+from heapgraph.loader.stand_ins import STAND_IN
 from heapgraph.loader.tables import Catalog, HeapTables, Hold, Trait, Via
 
 _TYPES = ["OBJECT", "STRING", "SYMBOL", "ARRAY", "HASH", "CLASS", "MODULE", "REGEXP"]
@@ -23,11 +23,7 @@ def read(source: Source, tables: HeapTables) -> None:
     records = Records(source)
     records.collect()
     address = np.array(records.ids, np.uint64)
-    index = KeyIndex(address)
-    if index.duplicates:
-        raise DumpError(
-            f"{source.name} lists some objects twice. Nothing was loaded.", "Take the snapshot again."
-        )
+    index = rootless.index_addresses(source, address, "Take the snapshot again.")
     count = len(address)
     class_names = records.class_names.words
     class_name = np.array(records.class_name, np.int32)
@@ -42,31 +38,23 @@ def read(source: Source, tables: HeapTables) -> None:
     name = _name_classes(class_names, class_name, instances, targets[offsets[instances]])
     _name_object(name, class_names, is_class, offsets, targets)
 
-    # heapgraph's own export keeps the VM's objects, under names in parentheses.
-    is_internal = np.array([name.startswith("(") for name in class_names])[class_name]
+    traits = rootless.traits_of_classes(class_names)[class_name]
+    traits[name >= 0] |= Trait.CONSTANT.value
+    is_internal = traits & Trait.INTERNAL.value != 0
     hold = np.where(is_internal[targets], Hold.CODE.value, Hold.DATA.value).astype(np.uint8)
     via = np.zeros(len(targets), np.uint8)
     first = offsets[instances]
     hold[first[~is_class[instances]]] = Hold.CODE
     via[first[name[targets[first]] == class_name[instances]]] = Via.CLASS
-    rooted = stand_in_roots(offsets, targets, name >= 0)
 
     tables.address, tables.type, tables.class_name, tables.name = address, types, class_name, name
-    tables.traits = (
-        np.isin(types, [_TYPES.index("ARRAY"), _TYPES.index("HASH")]) * Trait.CONTAINER.value
-        | (name >= 0) * Trait.CONSTANT.value
-        | is_internal * Trait.INTERNAL.value
-    )
+    tables.traits = traits
     tables.bytes = tables.used_bytes = np.frombuffer(records.bytes, np.int64)
     tables.site = np.array(records.site)
     tables.length = tables.generation = np.full(count, -1)
     tables.variations = tables.value_hash = np.zeros(count)
     tables.value_offsets, tables.value_text = np.zeros(count + 1), np.zeros(0)
-    tables.edge_offsets = np.append(offsets, len(targets) + len(rooted))
-    tables.edge_target = np.append(targets, rooted)
-    tables.edge_hold = np.append(hold, np.full(len(rooted), Hold.VM, np.uint8))
-    tables.edge_via = np.append(via, np.zeros(len(rooted), np.uint8))
-    tables.edge_argument = np.zeros(len(targets) + len(rooted), np.int32)
+    rootless.write_edges(tables, offsets, targets, hold, via, np.zeros(len(targets), np.int32))
     tables.finish(
         Catalog(
             runtime="rbkit",

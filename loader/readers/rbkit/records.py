@@ -8,10 +8,9 @@ from heapgraph.common import rbkit
 from heapgraph.common.rbkit import Field, Kind, Message, ProtocolError, expect
 from heapgraph.errors import DumpError
 from heapgraph.loader.columns import Vocabulary
+from heapgraph.loader.rootless import MAX_OBJECT_BYTES, check_count
 from heapgraph.loader.source import Source
 from heapgraph.loader.tables import Site
-
-_MAX_OBJECT_BYTES = 1 << 40  # so that no sum overflows
 
 
 class Records:
@@ -64,6 +63,7 @@ class Records:
                 self.process["pid"] = pid
         elif event[Field.TYPE] == Kind.SNAPSHOT:
             objects = self._snapshot.take(event)
+            check_count(self._source, self._snapshot.expected or 0)
             self._has_more_snapshots |= objects is None
             try:
                 if objects:
@@ -79,7 +79,7 @@ class Records:
         size, line = (
             expect(entry.get(field) or 0, int, "a size or line") for field in (Field.SIZE, Field.LINE)
         )
-        if not 0 <= size < _MAX_OBJECT_BYTES:
+        if not 0 <= size < MAX_OBJECT_BYTES:
             raise ProtocolError("a size is out of range")
         file = expect(entry.get(Field.FILE) or "", str, "a file name")
         # rbkit sends no name for an anonymous class.

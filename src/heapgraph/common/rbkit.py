@@ -10,6 +10,7 @@ import msgpack
 Message = dict[int, Any]
 
 OBJECTS_PER_PART = 1000
+MAX_MESSAGE_BYTES = 1 << 30
 PROTOCOL_VERSION = "2.1"
 
 
@@ -77,7 +78,10 @@ def split(stream: IO[bytes]) -> Iterator[bytes]:
                 yield bytes(pending[:size])
                 del pending[:size]
         except msgpack.OutOfData:
-            continue
+            if len(pending) > MAX_MESSAGE_BYTES:
+                raise ProtocolError(f"a message is over {MAX_MESSAGE_BYTES >> 20:,} MiB, the limit") from None
+        except msgpack.StackError:
+            raise ProtocolError("a message nests hundreds of levels deep") from None
         except (ValueError, msgpack.BufferFull):
             raise ProtocolError("a message is not valid msgpack") from None
     if pending:
