@@ -13,7 +13,7 @@ import pytest
 from heapgraph.api.live import attach
 from support import outside
 from support.commands import HEAPGRAPH
-from support.live import need_gem, ruby_process, until
+from support.live import assert_detached, need_gem, ruby_process, until
 from support.rbkit_server import replaying, truth
 
 ACCOUNTS = """
@@ -31,15 +31,18 @@ def library(request):
     return None
 
 
-def test_from_ps_to_a_path_that_reads_like_ruby(cli, library, tmp_path):
-    with ruby_process(ACCOUNTS, load=library) as target:
+def test_ps_says_how_a_process_is_reached(cli, library):
+    with ruby_process(load=library) as target:
         [row] = [row for row in cli.json("ps") if row["pid"] == target.pid]
         assert (row["via"], row["parent"]) == ([library or "agent"], os.getpid())
         assert re.search(rf"{target.pid} +{os.getpid()} +{library or 'agent'}", cli("ps").stdout)
+
+
+def test_from_capture_to_a_path_that_reads_like_ruby(cli, tmp_path):
+    # Without RubyGems the heap is far smaller, and every object is written to the database.
+    with ruby_process(ACCOUNTS, env={"RUBYOPT": "--disable-gems"}) as target:
         assert cli("capture", target.pid, "-o", tmp_path / "heap.json").stdout == f"{tmp_path}/heap.json\n"
-        address = json.loads(
-            json.loads(target.ask("require 'objspace'; ObjectSpace.dump(Accounts::BY_ID[42])"))
-        )["references"][0]
+        address = json.loads(json.loads(target.ask("ObjectSpace.dump(Accounts::BY_ID[42])")))["references"][0]
     [path] = cli.json("why", address, tmp_path / "heap.json")["paths"]
     assert path["text"] == "Accounts::BY_ID[42] → Login @agent → String"
 
@@ -156,7 +159,7 @@ def test_the_keys_of_watch(tmp_path):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, "closed pipe"])
-def test_trace_detaches_however_it_ends(cli, ending):
+def test_trace_detaches_however_it_ends(ending):
     need_gem("rbtrace")
     with ruby_process(ACCOUNTS, load="rbtrace", serve=BUSY) as target:
         command = [*HEAPGRAPH, "trace", str(target.pid), "-m", "Login#check"]
@@ -165,8 +168,13 @@ def test_trace_detaches_however_it_ends(cli, ending):
             child.stdout.close() if ending == "closed pipe" else child.send_signal(ending)
             assert child.stderr.read() == f"Tracing process {target.pid}.\n"
         assert child.returncode == 0 or ending == "closed pipe"
-        assert not Path(f"/tmp/rbtrace-{target.pid}.sock").exists()
-        lines = cli("trace", target.pid, "--slow", "15ms", "--for", "2s", "-f", "json").stdout.splitlines()
+        assert_detached(target.pid)
+
+
+def test_trace_for_a_while_as_json(cli):
+    need_gem("rbtrace")
+    with ruby_process(ACCOUNTS, load="rbtrace", serve=BUSY) as target:
+        lines = cli("trace", target.pid, "--slow", "15ms", "--for", "1s", "-f", "json").stdout.splitlines()
     assert "Kernel#sleep" in {json.loads(line)["name"] for line in lines}
 
 

@@ -6,14 +6,15 @@ import re
 import signal
 import socket
 import subprocess
-import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
+from heapgraph import Progress
 from heapgraph.api.live import Program, live_processes
+from heapgraph.api.live_leaks import program_leaks
 from heapgraph.capture import program as programs
 from support import outside
 from support.commands import HEAPGRAPH
@@ -39,7 +40,7 @@ puts "started"
 
 
 def paced(behaviour, ending="sleep"):
-    return ["--", outside.ruby(), "-e", f"{PACED}\n{ending}", behaviour]
+    return ["--", outside.ruby(), "--disable-gems", "-e", f"{PACED}\n{ending}", behaviour]
 
 
 def soon(folder):
@@ -147,69 +148,48 @@ def test_stopping_reaches_what_a_wrapper_leaves_and_what_ignores_it(monkeypatch,
     until(lambda: not programs.processes.is_alive(ruby))
 
 
+class Visitor(Progress):
+    """Sends requests whenever the program is said to wait for a dump."""
+
+    def __init__(self, port):
+        self.port = port
+        self.workers = set()
+
+    def note(self, message):
+        for _ in range(100 if message.startswith("Waiting") else 0):
+            with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+                connection.request("GET", "/visit", headers={"User-Agent": "test"})
+                self.workers.add(int(connection.getresponse().read()))
+
+
 @pytest.mark.extended
-def test_a_rails_app_under_clustered_puma(cli, tmp_path):
+def test_a_rails_app_under_clustered_puma(graph, tmp_path):
     need_gem("rails")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-    puma = [
-        outside.program("puma"),
-        "-e",
-        "production",
-        "-w",
-        2,
-        "-t",
-        "2:2",
-        "--preload",
-        "-b",
-        f"tcp://127.0.0.1:{port}",
-        SHOP,
-    ]
-    dumps = tmp_path / "dumps"
+    settings, log = tmp_path / "puma.rb", tmp_path / "puma.log"
+    settings.write_text(f"""
+    environment "production"
+    directory "{tmp_path}"
+    bind "tcp://127.0.0.1:{port}"
+    workers 1
+    threads 2, 2
+    preload_app!
+    """)
+    command, visitor = [outside.program("puma"), "-C", settings, SHOP], Visitor(port)
+    with log.open("w") as output, Program(command, stdout=output, progress=visitor) as puma:
+        until(lambda: " booted" in log.read_text(), seconds=300)
+        dumps = puma.capture(tmp_path / "dumps", every=0)
+    report = program_leaks(graph, dumps)
 
-    def visit(connection):
-        connection.request("GET", "/visit", headers={"User-Agent": "test"})
-        return int(connection.getresponse().read())
-
-    def connect():
-        with suppress(ConnectionError):
-            connection = http.client.HTTPConnection("127.0.0.1", port)
-            return visit(connection), connection
-
-    with running(
-        "--warmup",
-        "15s",
-        "--every",
-        "3s",
-        "--dumps",
-        dumps,
-        "--check",
-        "-f",
-        "json",
-        "--",
-        *puma,
-        cwd=tmp_path,
-    ) as child:
-        # One connection stays with one worker, so only that worker leaks.
-        worker, connection = until(connect)
-        for number in (1, 2, 3):
-            for _ in range(100):
-                assert visit(connection) == worker
-            while not (dumps / str(worker) / f"{number}.json").exists() and child.poll() is None:
-                connection.request("GET", "/keep-alive")
-                connection.getresponse().read()
-                time.sleep(0.2)
-        report = json.load(child.stdout)
-        assert child.wait() == 3
-
-    leaking, *others = report["processes"]
-    assert (leaking["pid"], "cluster worker" in leaking["command"]) == (worker, True)
-    assert [process["leaks"]["verdict"] for process in others] == ["none", "none"]
-    suspect = report["suspects"][0]
+    leaking, master = report.processes
+    assert ({leaking.pid}, "cluster worker" in leaking.command) == (visitor.workers, True)
+    assert (master.pid, master.leaks.verdict) == (puma.pid, "none")
+    suspect = report.suspects[0]
     line = next(
         number for number, text in enumerate(SHOP.read_text().splitlines(), 1) if "# the leak" in text
     )
-    assert suspect["class"] == "Visit"
-    assert suspect["holders"][0]["path"].startswith("Analytics::VISITS")
-    assert suspect["sites"][0]["site"].endswith(f"config.ru:{line}")
-    assert not {info.pid for info in live_processes()} & {process["pid"] for process in report["processes"]}
+    assert (report.verdict, suspect.class_name) == ("leak", "Visit")
+    assert suspect.holders[0].path.startswith("Analytics::VISITS")
+    assert suspect.sites[0].site.endswith(f"config.ru:{line}")
+    assert not {info.pid for info in live_processes()} & {process.pid for process in report.processes}

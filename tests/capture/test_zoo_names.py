@@ -1,4 +1,7 @@
-"""The leak zoo, dumped through the agent: each holder's path must read as the answer does."""
+"""The leak zoo, dumped through the agent: each holder's path must read as the answer does.
+
+That `leaks` finds these holders is for tests/leaks to show, so no database is needed here.
+"""
 
 import json
 import os
@@ -10,10 +13,12 @@ import pytest
 
 from heapgraph.api.live import agent_path
 from support import outside
+from support.jruby import Heap
 from support.live import need_gem
 
 ZOO = outside.PROJECT / "tests" / "zoo"
 PLAIN_DUMP = 'File.open(path, "w") { |file| ObjectSpace.dump_all(output: file) }'
+LAST_DUMP_WITH_NAMES = 'Heapgraph.dump(path) if path.end_with?("3.json")'
 QUICK = ["logins", "tracing", "widgets"]
 OTHERS = ["audit", "editor", "outbox", "pricing", "rails_timing", "serializers", "tenants", "transcript"]
 
@@ -30,21 +35,20 @@ def slow(case, ruby=None):
         *(slow(case, "4.0") for case in ("audit", "tracing")),
     ],
 )
-def test_paths_have_the_names_of_the_answer(graph, case, ruby, tmp_path):
+def test_paths_have_the_names_of_the_answer(case, ruby, tmp_path):
     if case.startswith("rails"):
         need_gem("rails")
     harness = shutil.copytree(ZOO, tmp_path / "zoo") / "run.rb"
-    harness.write_text(harness.read_text().replace(PLAIN_DUMP, "Heapgraph.dump(path)"))
-    command = [outside.ruby(ruby), "-r", agent_path(), harness, case, tmp_path / case]
+    harness.write_text(harness.read_text().replace(PLAIN_DUMP, LAST_DUMP_WITH_NAMES))
+    command = [outside.ruby(ruby), "-r", agent_path(), harness, case, tmp_path / case, "--no-trace"]
     subprocess.run(command, check=True, env=os.environ | {"HEAPGRAPH_LISTEN": "0"})
     truth = json.loads((tmp_path / case / "truth.json").read_text())
 
-    report = graph.leaks(*(tmp_path / case / f"{number}.json" for number in (1, 2, 3)))
+    heap = Heap(tmp_path / case / "3.json", tmp_path)
 
-    holders = [holder for holder in report.suspects[0].holders if holder.address in truth["holder_addresses"]]
-    paths = " ".join(holder.path for holder in holders)
+    rows = [heap.at(int(address, 16)) for address in truth["holder_addresses"]]
     if truth["kind"] == "linked chain":  # the name is on the step out of the holder
-        paths += " ".join(path.text for path in graph.dump(report.dumps[-1]).why(truth["leaked_class"]).paths)
+        rows += heap.rows(truth["leaked_class"])[:1]
+    paths = " ".join(map(heap.namer.path, rows))
     names = re.findall(r"[A-Z][\w:]*|@\w+|\[[:\"].*?\]", truth["holder"])
-    assert report.verdict == "leak"
     assert names and [name for name in names if name not in paths] == []

@@ -67,31 +67,45 @@ def test_recorded_dumps(cli, version):
     assert path["text"].startswith('Registry::SESSIONS["s')
 
 
-@pytest.mark.extended
-@pytest.mark.parametrize(
-    ("case", "holders"),
-    [
-        ("logins", ["Accounts::BY_ID → Hash", "Presence::ONLINE → Array"]),
-        ("outbox", ["App::OUTBOX → Outbox @queue → Thread::Queue"]),
-        ("tracing", ["Thread[:spans] → Array"]),
-        ("widgets", ["App::BUS → EventBus @listeners[:theme_changed] → Array"]),
-        ("geocoder", []),
-    ],
-)
-def test_the_zoo_on_a_live_jruby(cli, graph, tmp_path, case, holders):
-    dumps = [tmp_path / f"{case}-{number}.hprof" for number in (1, 2, 3)]
-    with running(Path(__file__).with_name("zoo.rb"), PROJECT / "tests" / "zoo", case) as ruby:
+LEAKING = {
+    "logins": ["Accounts::BY_ID → Hash", "Presence::ONLINE → Array"],
+    "outbox": ["App::OUTBOX → Outbox @queue → Thread::Queue"],
+    "tracing": ["Thread[:spans] → Array"],
+    "widgets": ["App::BUS → EventBus @listeners[:theme_changed] → Array"],
+}
+
+
+def run_zoo(cli, graph, folder, *cases):
+    """Return the report on one process that runs all these cases, and their answers."""
+    dumps = [folder / f"{cases[0]}-{number}.hprof" for number in (1, 2, 3)]
+    with running(Path(__file__).with_name("zoo.rb"), PROJECT / "tests" / "zoo", *cases) as ruby:
         for dump in dumps:
             assert ruby.stdout.readline() == b"ready\n"
             cli("capture", ruby.pid, "-o", dump)
             ruby.stdin.write(b"\n")
-        answer = json.loads(ruby.stdout.readline())
+        answers = json.loads(ruby.stdout.readline())
+    return graph.leaks(*dumps), answers
 
-    report = graph.leaks(*dumps)
-    assert report.verdict == ("leak" if holders else "none")
-    assert len(report.suspects) == bool(holders)
-    for suspect in report.suspects:
-        assert suspect.class_name == answer["leaked_class"]
-        assert suspect.counts == [rounds * answer["leaked_per_round"] for rounds in (2, 3, 4)]
-        found = [(holder.path, holder.length) for holder in suspect.holders]
-        assert found == list(zip(holders, answer["holder_lengths"], strict=True))
+
+@pytest.mark.extended
+def test_each_leak_of_a_live_jruby_is_one_suspect(cli, graph, tmp_path):
+    report, answers = run_zoo(cli, graph, tmp_path, *LEAKING)
+    found = [
+        (suspect.class_name, suspect.counts, [(holder.path, holder.length) for holder in suspect.holders])
+        for suspect in report.suspects
+    ]
+    assert report.verdict == "leak"
+    assert sorted(found) == sorted(
+        (
+            answer["leaked_class"],
+            [rounds * answer["leaked_per_round"] for rounds in (2, 3, 4)],
+            list(zip(holders, answer["holder_lengths"], strict=True)),
+        )
+        for holders, answer in zip(LEAKING.values(), answers, strict=True)
+    )
+
+
+@pytest.mark.extended
+def test_a_live_jruby_without_a_leak_has_no_suspect(cli, graph, tmp_path):
+    report, _ = run_zoo(cli, graph, tmp_path, "geocoder")
+    assert (report.verdict, report.suspects) == ("none", [])

@@ -15,8 +15,8 @@ from support.outside import shared
 
 pytestmark = pytest.mark.extended
 
-VERSIONS = ["9.3.9.0-after", "9.4.14.0-before", "9.4.14.0-after"]
-VERSIONS += ["10.1.2.0-before", "10.1.2.0-after", "10.1.2.0-compact-after"]
+# The earlier dumps of the same processes are read in test_commands.py.
+VERSIONS = ["9.3.9.0-after", "9.4.14.0-after", "10.1.2.0-after", "10.1.2.0-compact-after"]
 HOLDERS = {
     "InGlobal": "$leak",
     "InClassVar": "Holder @@shared",

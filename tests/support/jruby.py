@@ -3,20 +3,15 @@
 import os
 import shlex
 import subprocess
-import tempfile
 from contextlib import contextmanager
-from pathlib import Path
 
 import igraph
 import numpy as np
 
-from heapgraph.common.progress import Progress
-from heapgraph.loader import readers
 from heapgraph.loader.analysis import analyse
 from heapgraph.loader.analysis.naming import Namer
-from heapgraph.loader.source import open_source
-from heapgraph.loader.tables import HeapTables
 from heapgraph.loader.values import EdgeNames
+from support.heaps import read_tables
 from support.outside import program
 
 
@@ -37,13 +32,6 @@ def running(script, *arguments, options=()):
             yield process
         finally:
             process.kill()
-
-
-def read_tables(path, scratch, allow_truncated=False):
-    tables = HeapTables(Path(tempfile.mkdtemp(dir=scratch)))
-    with open_source(path, Progress(), allow_truncated) as source:
-        readers.read(source, tables)
-    return tables
 
 
 class Heap:
