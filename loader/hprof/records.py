@@ -86,6 +86,13 @@ class HprofFile:
         count, _ = _find_records(self.bytes, self.size, np.empty(0, np.int64))
         self._records = np.empty(count, np.int64)
         _, self._end = _find_records(self.bytes, self.size, self._records)
+        # The header of another dump reads as a record whose tag is its first letter.
+        strays = self._records[self.bytes[self._records] == ord("J")][:1].tolist()
+        if strays and self.content[strays[0] : strays[0] + 12] == b"JAVA PROFILE":
+            raise DumpError(
+                f"{name} holds a second dump, from byte {strays[0]:,}. Nothing was loaded.",
+                "Keep each dump in a file of its own.",
+            )
 
     @property
     def is_cut(self) -> bool:

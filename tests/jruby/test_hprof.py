@@ -178,6 +178,12 @@ def test_a_length_of_gigabytes_is_quoted(read):
         read(content)
 
 
+def test_two_dumps_in_one_file_do_not_pass_for_a_cut_one(read):
+    content = small_shop().bytes()
+    with pytest.raises(DumpError, match=f"holds a second dump, from byte {len(content):,}"):
+        read(content * 2, allow_truncated=True)
+
+
 def test_an_array_of_gigabytes_is_refused(read):
     dump = small_shop()
     dump.primitives(b"marker")
