@@ -5,8 +5,11 @@
 // returns: key, path, class, origin, grows_by, objects, bytes, still_arriving, ancestors, addresses, owner_path, owner_addresses
 // caveat: Large is not leaking. Where tracing shows objects arriving in many GC runs up to the dump, they rank higher.
 MATCH (dump:Dump:_Heapgraph {name: $dump})
-MATCH (owner:OwnerPath {dump: $dump})-[:HOLDS]->(path)
-WHERE owner.key IS NOT NULL AND path.start <> 'unreachable' AND path.origin <> 'vm' AND path.total_bytes >= 16384
+MATCH (path:OwnerPath {dump: $dump}) WHERE path.key IS NOT NULL AND path.total_bytes >= 16384
+// DISTINCT keeps Neo4j from testing the rest on the many small paths.
+WITH DISTINCT dump, path
+MATCH (owner)-[:HOLDS]->(path)
+WHERE path.start <> 'unreachable' AND path.origin <> 'vm'
   AND NOT (path.start IN ['VM table', 'C global', 'machine stack'] AND NOT path.text STARTS WITH 'Thread')
 WITH dump, owner, path, CASE
   WHEN path.widest >= 10 OR path.instances >= 10 * owner.instances AND path.instances >= 10 AND path.widest > 1 THEN 'number'

@@ -7,12 +7,13 @@
 // caveat: A path too small to be in an earlier outline counts as 0 here; path-history has its exact figures.
 //   A bounded cache that is still filling looks like a leak.
 MATCH (last:OwnerPath {dump: $dumps[-1]})
-WHERE last.key IS NOT NULL AND last.folded IS NULL AND last.start <> 'unreachable'
+WHERE last.key IS NOT NULL AND last.folded IS NULL
 OPTIONAL MATCH (first:OwnerPath {dump: $dumps[0], key: last.key})
 WITH last, first
 WHERE first IS NULL OR last.instances > first.instances OR last.used_bytes >= first.used_bytes + $min_bytes
    OR last.largest >= first.largest + $min_bytes
 OPTIONAL MATCH (owner)-[:HOLDS]->(last)
+WITH last, owner WHERE last.start <> 'unreachable'
 CALL (last, owner) {
   UNWIND $dumps AS dump
   OPTIONAL MATCH (path:OwnerPath {dump: dump, key: last.key})

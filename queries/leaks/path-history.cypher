@@ -11,8 +11,8 @@ CALL (key) {
   UNWIND $dumps AS dump
   OPTIONAL MATCH (path:OwnerPath {dump: dump, key: key})
   CALL (dump, key, path) {
-    WITH * WHERE path IS NULL
-    MATCH (other:OwnerPath {dump: dump})
+    // Neo4j would apply a WHERE only after reading all the dump's paths.
+    MATCH (other:OwnerPath {dump: CASE WHEN path IS NULL THEN dump END})
     WHERE other.key IS NOT NULL AND other.folded AND (other.folded_keys IS NULL OR key IN other.folded_keys)
     WITH other, [i IN range(0, size(other.folded_keys) - 1) WHERE other.folded_keys[i] = key][0] AS at
     RETURN collect({instances: other.folded_instances[at], total_bytes: other.folded_bytes[at]})[0] AS folded
