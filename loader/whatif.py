@@ -25,18 +25,44 @@ class Fate(IntEnum):
     FREED = 4
 
 
+def freed_by_each(heap: Heap, groups: list[Array]) -> list[Array]:
+    """The rows that emptying each group of rows by itself would free, in about one pass for all groups."""
+    cleared = np.concatenate(groups)
+    held = _held_without(heap, _contents(heap, cleared), Hold.PRESUMED).marks
+    if not held[cleared].all() or len(set(cleared.tolist())) < len(cleared):  # one may affect another
+        return [Clearing(heap, rows).freed for rows in groups]
+    behind = []
+    for rows in groups:
+        search = Search(heap.offsets, heap.targets, heap.holds, held.copy())
+        search.spread(_contents(heap, rows), _CUT, Fate.FREED.value)
+        behind.append(np.flatnonzero(search.marks == Fate.FREED.value))
+    holding_groups = np.bincount(np.concatenate(behind))
+    return [rows[holding_groups[rows] == 1] for rows in behind]
+
+
+def _contents(heap: Heap, rows: Array) -> Array:
+    """The edges that emptying these rows cuts."""
+    edges = edges_of(heap.offsets, rows)
+    return edges[heap.via[edges] != Via.CLASS]  # type: ignore[no-any-return]
+
+
+def _held_without(heap: Heap, cut: Array, weakest: Hold) -> Search:
+    holds = heap.holds.copy()
+    holds[cut] = _CUT
+    marks = np.zeros(len(heap.offsets) - 1, np.uint8)
+    marks[heap.objects :] = Fate.HELD
+    search = Search(heap.offsets, heap.targets, holds, marks)
+    search.spread(np.arange(heap.offsets[heap.objects], len(holds)), weakest.value, Fate.HELD.value)
+    return search
+
+
 class Clearing:
     def __init__(self, heap: Heap, rows: Array) -> None:
         self._heap, self._cleared = heap, rows
-        edges = edges_of(heap.offsets, rows)
-        self._cut = edges[heap.via[edges] != Via.CLASS]
-        holds = heap.holds.copy()
-        holds[self._cut] = _CUT
-        self.fate = np.zeros(len(heap.offsets) - 1, np.uint8)
-        self.fate[heap.objects :] = Fate.HELD
-        search = Search(heap.offsets, heap.targets, holds, self.fate)
-        search.spread(np.arange(heap.offsets[heap.objects], len(holds)), Hold.CODE.value, Fate.HELD.value)
-        weak = np.flatnonzero(holds > Hold.CODE.value)
+        self._cut = _contents(heap, rows)
+        search = _held_without(heap, self._cut, Hold.CODE)
+        self.fate = search.marks
+        weak = np.flatnonzero(search.holds > Hold.CODE.value)
         # Each round allows a weaker kind of edge. What only the cut ones reach is freed.
         for weakest, fate in (
             (Hold.FALLBACK, Fate.CACHED),

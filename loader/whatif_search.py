@@ -25,7 +25,7 @@ def sources_of(offsets: Array, edges: Array) -> Array:
 class Search:
     def __init__(self, offsets: Array, targets: Array, holds: Array, marks: Array) -> None:
         """`marks` has a byte for each row, and is changed in place. A row with 0 is yet to be reached."""
-        self._offsets, self._targets, self._holds = offsets, targets, holds
+        self._offsets, self._targets, self.holds = offsets, targets, holds
         self.marks = marks
         self.reached_by = np.empty(len(marks), np.int64)  # an edge
 
@@ -33,7 +33,7 @@ class Search:
         """Mark all that lies behind `edges`, following no hold above `weakest`."""
         while len(edges):
             edges = edges[self.marks[self._targets[edges]] == 0]
-            edges = edges[self._holds[edges] <= weakest]
+            edges = edges[self.holds[edges] <= weakest]
             rows = self._targets[edges]
             self.marks[rows] = mark
             self.reached_by[rows] = edges
@@ -44,7 +44,7 @@ class Search:
 
     def _crawl(self, rows: Array, weakest: int, mark: int) -> Array:
         """Go on one row at a time until the front is wide again, and return it."""
-        offsets, targets, holds = self._offsets.data, self._targets.data, self._holds.data
+        offsets, targets, holds = self._offsets.data, self._targets.data, self.holds.data
         marks, reached_by = self.marks.data, self.reached_by.data
         queue = deque(rows.tolist())
         while 0 < len(queue) < 2 * _FEW:

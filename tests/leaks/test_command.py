@@ -23,6 +23,13 @@ def test_json_has_the_verdict_and_its_evidence(cli, examples, suspect):
     assert suspect["samples"][0] == "visitor:1999"
 
 
+def test_on_a_large_heap_it_says_how_to_learn_what_a_fix_frees(cli, examples, monkeypatch):
+    monkeypatch.setattr("heapgraph.api.leaks._MOST_REFERENCES_FOR_FIXES", 1000)
+    result = cli("leaks", *examples)
+    assert "to free" not in result.stdout
+    assert "heapgraph whatif" in result.stderr
+
+
 def test_the_cypher_and_the_next_command_run(cli, suspect):
     assert cli.json("cypher", suspect["cypher"])[0]["counts"] == [500, 1000, 1500]
     assert cli.json(*shlex.split(suspect["next"])[1:])["paths"][0]["count"] == 1500

@@ -11,7 +11,7 @@ import pytest
 
 from heapgraph.api import whatif as api
 from heapgraph.api.whatif import freed_by_fix, whatif
-from heapgraph.loader.whatif import Clearing
+from heapgraph.loader.whatif import Clearing, freed_by_each
 from heapgraph.loader.whatif_heap import from_tables
 from support.heaps import Heap, read_tables
 
@@ -191,3 +191,17 @@ def test_random_heaps_agree_with_a_plain_search(tmp_path, nearness):
         assert {addresses[row] for row in freed} == reachable(heap) - reachable(heap, emptied)
         outcomes.add(len(freed))
     assert len(outcomes) > 5
+
+    # Also for several at once, which may be the same or lie under each other.
+    for groups in [[objects[900]] * 2, *(dice.sample(objects[-nearness * 50 :], 3) for _ in range(10))]:
+        each = freed_by_each(tables, [np.array([addresses.index(address)]) for address in groups])
+        assert [{addresses[row] for row in freed} for freed in each] == [
+            reachable(heap) - reachable(heap, [address]) for address in groups
+        ]
+
+
+def test_what_two_suspects_share_is_freed_by_neither(planted):
+    heap = from_tables(planted.dump.tables())
+    holders = (planted.by_id, planted.online, planted.odd)
+    groups = [np.flatnonzero(heap.address == int(address, 16)) for address in holders]
+    assert [len(freed) for freed in freed_by_each(heap, groups)] == [0, 0, 1]

@@ -1,7 +1,7 @@
 """Answers `whatif`: what emptying some objects would free."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from heapgraph.api.dump import Dump
@@ -40,7 +40,8 @@ def whatif(dump: Dump, *addresses: str | int, limit: int = 10) -> WhatIf:
     """
     numbers = parse_addresses(addresses)
     dump.require("roots")
-    return _answer(dump, _from_tables(dump) or _from_graph(dump), numbers, limit)
+    heap = _from_tables(dump) or _from_graph(dump)
+    return _answer(dump, heap, _rows(dump, heap, numbers), limit)
 
 
 def freed_by_fix(dump: Dump, suspect: Suspect) -> WhatIf | None:
@@ -48,18 +49,44 @@ def freed_by_fix(dump: Dump, suspect: Suspect) -> WhatIf | None:
 
     None if a program could not empty them, and without the parsed tables, which alone make it quick.
     """
-    holders = suspect.holders
-    if suspect.grows_by != "number" or suspect.holder_count > len(holders):
-        return None
-    if any(
-        not each.address or each.kind not in _CLEARABLE or each.class_name in _RUNNING for each in holders
-    ):
-        return None
-    heap = _from_tables(dump)
-    numbers = parse_addresses([holder.address or "" for holder in holders])
-    if heap is None or heap.is_module[_rows(dump, heap, numbers)].any():
-        return None
-    return _answer(dump, heap, numbers, limit=3)
+    heap = _from_tables(dump) if is_clearable(suspect) else None
+    rows = _holder_rows(dump, heap, suspect) if heap else []
+    return _answer(dump, heap, rows, limit=3) if heap and rows else None
+
+
+def with_fixes(dump: Dump, suspects: list[Suspect]) -> list[Suspect]:
+    """The suspects with the totals of `freed_by_fix`, for which they share one pass over the heap."""
+    heap = _from_tables(dump) if any(map(is_clearable, suspects)) else None
+    if heap is None:
+        return suspects
+    import numpy as np
+
+    from heapgraph.loader.whatif import freed_by_each
+
+    holders = {
+        at: np.array(rows)
+        for at, suspect in enumerate(suspects)
+        if is_clearable(suspect) and (rows := _holder_rows(dump, heap, suspect))
+    }
+    fixed = list(suspects)
+    for at, freed in zip(holders, freed_by_each(heap, [*holders.values()]) if holders else [], strict=True):
+        fixed[at] = replace(fixed[at], freed_objects=len(freed), freed_bytes=int(heap.bytes[freed].sum()))
+    return fixed
+
+
+def is_clearable(suspect: Suspect) -> bool:
+    """Whether all its holders are known, and of a kind that a program can empty."""
+    return (
+        suspect.grows_by == "number"
+        and suspect.holder_count <= len(suspect.holders)
+        and all(h.address and h.kind in _CLEARABLE and h.class_name not in _RUNNING for h in suspect.holders)
+    )
+
+
+def _holder_rows(dump: Dump, heap: "Heap", suspect: Suspect) -> list[int]:
+    """Empty if one is a class or module, which would lose its methods too."""
+    rows = _rows(dump, heap, parse_addresses([holder.address or "" for holder in suspect.holders]))
+    return [] if heap.is_module[rows].any() else rows
 
 
 def parse_addresses(addresses: Sequence[str | int]) -> list[int]:
@@ -74,12 +101,11 @@ def parse_addresses(addresses: Sequence[str | int]) -> list[int]:
     return list(dict.fromkeys(int(text, 16) for text in texts))
 
 
-def _answer(dump: Dump, heap: "Heap", addresses: list[int], limit: int) -> WhatIf:
+def _answer(dump: Dump, heap: "Heap", rows: list[int], limit: int) -> WhatIf:
     import numpy as np
 
     from heapgraph.loader.whatif import Clearing, Fate
 
-    rows = _rows(dump, heap, addresses)
     clearing = Clearing(heap, np.array(rows))
     survivors, weakly_held = clearing.survivors(), clearing.weakly_held()
     warnings = []

@@ -1,10 +1,11 @@
 """Finds leaks by comparing owner paths between dumps. The queries find the growth; this joins their rows."""
 
+import shlex
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from heapgraph.api.leaks.candidates import Candidate, find_candidates
-from heapgraph.api.leaks.report import Accumulation, LeakReport, Suspect, Trend
+from heapgraph.api.leaks.report import Accumulation, LeakReport, Trend
 from heapgraph.api.leaks.suspects import describe
 from heapgraph.api.leaks.verdict import judge
 from heapgraph.api.series import as_series
@@ -14,17 +15,35 @@ if TYPE_CHECKING:
     from heapgraph.api.dump import Dump
     from heapgraph.api.graph import Graph
 
-__all__ = ["LeakReport", "find_leaks"]
+__all__ = ["LeakReport", "find_leaks", "weigh_growth"]
 
 _MOST_SUSPECTS = 30
 _MOST_ACCUMULATIONS = 8
 _MOST_NOTED = 3
 _TRENDS: tuple[Trend, ...] = ("steady", "slowing", "started", "grew", "arriving", "large")
 _LEAST_TURNOVER = 200
-_MOST_REFERENCES_FOR_WHATIF = 1_000_000  # it searches the whole heap for each suspect
+_MOST_FIXES = 5
+_MOST_REFERENCES_FOR_FIXES = 1_000_000  # they take a search of the whole heap
 
 
 def find_leaks(graph: "Graph", given: list["Dump"]) -> LeakReport:
+    """The verdict and, where that is quick, what fixing the worst leaks would free."""
+    from heapgraph.api.whatif import is_clearable, with_fixes
+
+    report = weigh_growth(graph, given)
+    last = next(dump for dump in given if dump.name == report.dumps[-1])
+    worst = [suspect for suspect in report.suspects[:_MOST_FIXES] if suspect.trend == "steady"]
+    if last.facts["references"] <= _MOST_REFERENCES_FOR_FIXES:
+        return replace(report, suspects=with_fixes(last, worst) + report.suspects[len(worst) :])
+    if any(map(is_clearable, worst)):
+        graph.progress.note(
+            "On a heap this large, what a fix would free is left out. To see it, give each holder's address to "
+            f"`heapgraph whatif {shlex.quote(last.name)} --clear ADDRESS`, or make a `heapgraph report`."
+        )
+    return report
+
+
+def weigh_growth(graph: "Graph", given: list["Dump"]) -> LeakReport:
     series = as_series(given)
     dumps = series.dumps
     accumulations = _innermost(dumps[-1].query("accumulations", limit=40))
@@ -39,7 +58,6 @@ def find_leaks(graph: "Graph", given: list["Dump"]) -> LeakReport:
     rated = [(_trend(dumps, candidate), candidate) for candidate in find_candidates(dumps, entries)]
     rated = sorted(rated, key=lambda each: _TRENDS.index(each[0]) if len(dumps) > 1 else 0)[:_MOST_SUSPECTS]
     suspects = describe(dumps, [candidate for _, candidate in rated], [trend for trend, _ in rated])
-    suspects[:_MOST_NOTED] = [_with_freed(dumps[-1], suspect) for suspect in suspects[:_MOST_NOTED]]
 
     steady = [
         row for row in accumulations if len(dumps) > 1 and not any(_overlap(row, other) for other in growing)
@@ -56,18 +74,6 @@ def find_leaks(graph: "Graph", given: list["Dump"]) -> LeakReport:
             for row in sorted(steady, key=lambda row: -row["bytes"])[:_MOST_NOTED]
         ],
         warnings=series.warnings + [f"{dump.name}: {warning}" for dump in dumps for warning in dump.warnings],
-    )
-
-
-def _with_freed(last: "Dump", suspect: Suspect) -> Suspect:
-    from heapgraph.api.whatif import freed_by_fix
-
-    is_quick = last.facts["references"] <= _MOST_REFERENCES_FOR_WHATIF
-    freed = freed_by_fix(last, suspect) if is_quick and suspect.trend == "steady" else None
-    return (
-        replace(suspect, freed_objects=freed.freed_objects, freed_bytes=freed.freed_bytes)
-        if freed
-        else suspect
     )
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 from heapgraph.api.dump import Dump
 from heapgraph.api.flamegraphs import Flamegraph, flamegraph
-from heapgraph.api.leaks.report import LeakReport, Suspect
+from heapgraph.api.leaks import LeakReport, weigh_growth
 from heapgraph.api.report import tables
 from heapgraph.api.report.values import without_values
-from heapgraph.api.whatif import freed_by_fix
+from heapgraph.api.whatif import with_fixes
 from heapgraph.common.rows import Row
 from heapgraph.errors import UsageError
 
@@ -43,10 +43,10 @@ def report(*dumps: Dump) -> HeapReport:
     if not dumps:
         raise UsageError("A report needs a dump.", "Give one, or three for a verdict.")
     graph = dumps[0].graph
-    leaks = graph.leaks(*dumps)
+    leaks = weigh_growth(graph, list(dumps))
     ordered = sorted(dumps, key=lambda dump: leaks.dumps.index(dump.name))
     first, last = ordered[0] if len(ordered) > 1 else None, ordered[-1]
-    leaks = replace(leaks, suspects=[_with_fix(last, suspect) for suspect in leaks.suspects])
+    leaks = replace(leaks, suspects=with_fixes(last, leaks.suspects))
     is_traced = bool(last.facts["traced_objects"])
     traced_first = first if first and first.facts["traced_objects"] else None
     return HeapReport(
@@ -60,10 +60,3 @@ def report(*dumps: Dump) -> HeapReport:
         gems=tables.gems(traced_first, last) if is_traced else [],
         generations=tables.generations(last) if is_traced else [],
     )
-
-
-def _with_fix(dump: Dump, suspect: Suspect) -> Suspect:
-    """`leaks` works this out only where it is quick."""
-    if suspect.freed_objects is None and (freed := freed_by_fix(dump, suspect)):
-        return replace(suspect, freed_objects=freed.freed_objects, freed_bytes=freed.freed_bytes)
-    return suspect
