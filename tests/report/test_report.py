@@ -5,6 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from heapgraph.api.report import report
+from heapgraph.api.report.values import without_values
 from heapgraph.cli.render.report import pictures
 from heapgraph.cli.render.report.html import as_html
 from heapgraph.cli.render.report.markdown import as_markdown
@@ -155,6 +156,13 @@ def test_redact_keeps_values_out_although_the_dumps_were_loaded_with_them(cli, d
     redacted = cli(*arguments, "--redact").stdout
     assert SECRET not in redacted
     assert '"holds_values": false' in redacted or "holds no string values" in redacted
+
+
+def test_redact_hides_a_long_number_that_is_a_key(result):
+    suspect = result.leaks.suspects[0]
+    holder = replace(suspect.holders[0], path="Billing::CARDS[4111111111111111][3]")
+    redacted = without_values(replace(result.leaks, suspects=[replace(suspect, holders=[holder])]))
+    assert redacted.suspects[0].holders[0].path == "Billing::CARDS[…][3]"
 
 
 def test_one_dump_has_no_growth_and_no_verdict(dumps):

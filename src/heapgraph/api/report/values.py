@@ -6,7 +6,8 @@ from dataclasses import replace
 from heapgraph.api.leaks.report import LeakReport
 from heapgraph.common.notation import key_name
 
-_KEY = re.compile(r'\[(?::?"(?:[^"\\]|\\.)*"|:[^\]]*)\]')
+# A string, a symbol, or a number so long that it may be that of a card or an account.
+_KEY = re.compile(r'\[(?::?"(?:[^"\\]|\\.)*"|:[^\]]*|-?\d{10,})\]')
 
 
 def without_values(leaks: LeakReport) -> LeakReport:
