@@ -3,6 +3,7 @@
 // param: after dump - The later dump, of the same process.
 // param: class class = null - Only instances of this class.
 // param: limit int = 100 - Rows to return.
+// param: compacted bool = null - What object-turnover says. Giving it saves a pass over all objects.
 // needs: objects, identity
 // returns: address, class, type, bytes, retained_bytes, site, estimate
 // caveat: Exact with allocation tracing and no compaction; object-turnover says why it is an estimate otherwise.
@@ -11,7 +12,7 @@ MATCH (before:Dump:_Heapgraph {name: $before}), (after:Dump:_Heapgraph {name: $a
 WHERE 'objects' IN before.levels
 WITH before, after, before.max_generation AS newest, before.hash_key = after.hash_key AS comparable
 // An old object at a new address has moved. A dump from a forked child is one generation ahead.
-WITH *, newest IS NOT NULL AND (coalesce(before.compact_count <> after.compact_count, false) OR EXISTS {
+WITH *, newest IS NOT NULL AND coalesce($compacted, coalesce(before.compact_count <> after.compact_count, false) OR EXISTS {
   MATCH (old:Object {dump: $after})
   WHERE old.address IS NOT NULL AND coalesce(old.generation, -2) < newest - 1 AND NOT EXISTS {
     MATCH (same:Object {dump: $before, address: old.address})

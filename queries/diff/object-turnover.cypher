@@ -9,14 +9,14 @@ MATCH (before:Dump:_Heapgraph {name: $before}), (after:Dump:_Heapgraph {name: $a
 WHERE 'objects' IN before.levels AND 'objects' IN after.levels
 WITH before, after, before.max_generation AS newest, before.hash_key = after.hash_key AS comparable
 CALL (newest, comparable) {
-  MATCH (later:Object {dump: $after}) WHERE later.address IS NOT NULL
-  OPTIONAL MATCH (twin:Object {dump: $before, address: later.address})
-  WHERE twin.type = later.type AND coalesce(twin.generation, -1) = coalesce(later.generation, -1) AND (newest IS NOT NULL
-    OR twin.class = later.class AND (NOT comparable OR coalesce(twin.value_hash, 0) = coalesce(later.value_hash, 0)))
-  WITH later, coalesce(later.generation, -2) AS generation WHERE twin IS NULL
+  MATCH (object:Object {dump: $after}) WHERE object.address IS NOT NULL
+  OPTIONAL MATCH (twin:Object {dump: $before, address: object.address})
+  WHERE twin.type = object.type AND coalesce(twin.generation, -1) = coalesce(object.generation, -1) AND (newest IS NOT NULL
+    OR twin.class = object.class AND (NOT comparable OR coalesce(twin.value_hash, 0) = coalesce(object.value_hash, 0)))
+  WITH object, coalesce(object.generation, -2) AS generation WHERE twin IS NULL
   RETURN count(*) AS unmatched, count(CASE WHEN generation >= newest THEN 1 END) AS young,
          count(CASE WHEN generation < newest - 1 THEN 1 END) AS strays,
-         count(CASE WHEN later.class IN ['(method)', '(code)'] THEN 1 END) AS unmatched_code
+         count(CASE WHEN object.class IN ['(method)', '(code)'] THEN 1 END) AS unmatched_code
 }
 CALL () {
   MATCH (code:Class:_Heapgraph) WHERE code.dump IN [$before, $after] AND code.name IN ['(method)', '(code)']

@@ -59,12 +59,13 @@ def diff(
         )
 
     check_identity([dump.facts for dump in series.dumps])  # before any objects are loaded for nothing
-    query = "new-objects" if len(names) == 2 else "kept-objects"
-    rows = graph.query(query, *series.dumps, limit=limit + 1, **{"class": class_name})
     turnover = [
         Turnover(before.name, after.name, **graph.query("object-turnover", before, after)[0])
         for before, after in pairwise(series.dumps)
     ]
+    query = "new-objects" if len(names) == 2 else "kept-objects"
+    compacted = any(each.compacted for each in turnover)
+    rows = graph.query(query, *series.dumps, limit=limit + 1, compacted=compacted, **{"class": class_name})
     warnings = series.warnings + list(dict.fromkeys(doubt for each in turnover for doubt in _doubts(each)))
     return Diff(by, names, Rows(rows[:limit], rows.columns), len(rows) > limit, warnings, turnover=turnover)
 
