@@ -7,7 +7,9 @@
 // caveat: Looks at the 500 largest retainers, without `Object` and the VM's own. A linked list shows as its first
 //   link. `mostly` is the class of the children that retain most.
 MATCH (retainer:Retainer:_Heapgraph {dump: $dump})
-MATCH (object:Object {dump: $dump, address: retainer.address})
+// Without this step Neo4j may read all objects for a join.
+WITH retainer.address AS address, retainer.path AS path
+MATCH (object:Object {dump: $dump, address: address})
 WHERE (object.internal IS NULL OR object.storage) AND NOT (object.type = 'CLASS' AND object.label = 'Object')
 CALL (object) {
   MATCH (object)-[:DOMINATES]->(child)
@@ -15,7 +17,6 @@ CALL (object) {
   RETURN sum(children) AS children, max([bytes, class])[1] AS mostly, coalesce(max(largest), 0) AS largest
 }
 WITH * WHERE largest < $share * object.retained_bytes OR mostly = object.class AND object.type IN ['OBJECT', 'STRUCT']
-RETURN object.address AS address, object.class AS class, object.retained_bytes AS retained_bytes, children, mostly,
-       retainer.path AS path
+RETURN address, object.class AS class, object.retained_bytes AS retained_bytes, children, mostly, path
 ORDER BY retained_bytes DESC, address
 LIMIT $limit

@@ -1,5 +1,6 @@
 """What must hold for every query of the library."""
 
+import functools
 import re
 from pathlib import Path
 
@@ -19,7 +20,7 @@ PROPERTIES = {
 }
 # Operators that read every object of every dump, or list paths of any length.
 RUNAWAY = re.compile(
-    r"AllNodesScan|AllRelationshipsScan|RelationshipTypeScan|NodeByLabelScan.*:Object\b"
+    rf"AllNodesScan|AllRelationshipsScan|RelationshipTypeScan|Scan.*[:&]Object\b|Scan.*:{schema.MARKER}$"
     r"|VarLengthExpand\((All|Into)\).*\*(\d+\.\.)?\]"
 )
 
@@ -27,6 +28,21 @@ RUNAWAY = re.compile(
 @pytest.fixture(params=FILES, ids=lambda path: path.stem)
 def query(request):
     return catalog.find(request.param.stem)
+
+
+@pytest.fixture(scope="module")
+def profiled(server, series):
+    """Runs a query once, as it would be pasted."""
+
+    @functools.cache
+    def run(name):
+        query = catalog.find(name)
+        slots = [parameter.type for parameter in query.parameters if parameter.type in ("dump", "dumps")]
+        dumps = series.dumps if "dumps" in slots else series.dumps[len(series.dumps) - len(slots) :]
+        text = Examples(server, dumps).runnable(query, {})
+        return server.database.connect().execute_query(f"PROFILE {text}", routing_="r")
+
+    return run
 
 
 def code(query):
@@ -88,12 +104,39 @@ def test_it_has_an_answer_test(query):
         assert f"def test_{query.name.replace('-', '_')}(" in tests
 
 
-def test_it_runs_when_pasted_only_reads_and_returns_what_it_says(server, series, query):
-    slots = [parameter.type for parameter in query.parameters if parameter.type in ("dump", "dumps")]
-    dumps = series.dumps if "dumps" in slots else series.dumps[len(series.dumps) - len(slots) :]
-    text = Examples(server, dumps).runnable(query, {})
-    assert not used_in(text)
-    ran = server.database.connect().execute_query(f"PROFILE {text}", routing_="r")
+def test_it_runs_when_pasted_only_reads_and_returns_what_it_says(profiled, query):
+    ran = profiled(query.name)
+    assert not used_in(ran.summary.query)
     assert tuple(ran.keys) == query.returns
     assert ran.summary.query_type == "r"
     assert not [operator for operator in operators(ran.summary.profile) if RUNAWAY.search(operator)]
+
+
+def test_it_reads_a_whole_dump_only_if_it_says_so(profiled, query):
+    plan = "\n".join(operators(profiled(query.name).summary.profile))
+    assert "ValueHashJoin" not in plan
+    assert "address IS NOT NULL" in query.cypher or "address IS NOT NULL" not in plan
+
+
+def test_every_index_serves_some_query(profiled):
+    plans = "\n".join(each for path in FILES for each in operators(profiled(path.stem).summary.profile))
+    seeks = re.findall(r"NodeIndexSeek.* INDEX \S+:(\w+)\((.*?)\)", plans)
+    assert {(label, *keys.split(", ")) for label, keys in seeks} == set(schema.INDEXES.values())
+
+
+@pytest.mark.parametrize(
+    ("rule", "users"),
+    [
+        (
+            r"WHERE twin\.type.*?\)\)\)",
+            "freed-objects kept-objects new-objects object-turnover surviving-objects",
+        ),
+        (r"WITH \*, newest IS NOT NULL AND .*? AS moved", "freed-objects new-objects surviving-objects"),
+        (r"WHERE same\.type.*?\}", "freed-objects kept-objects new-objects surviving-objects"),
+    ],
+    ids=["identity", "compaction", "identity of old objects"],
+)
+def test_the_rules_for_following_objects_are_the_same_in_each_query(rule, users):
+    """Each file spells them out, so that it can be read and pasted by itself."""
+    texts = [" ".join(code(catalog.find(name)).split()) for name in users.split()]
+    assert len({re.search(rule, text)[0] for text in texts}) == 1
