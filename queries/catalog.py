@@ -16,7 +16,7 @@ from heapgraph.queries.parameters import Parameter, used_in
 # The last three all mean that the dump must have GC roots.
 NEEDS = ("outline", "objects", "tracing", "values", "identity", "roots", "reachability", "dominators")
 _HEADER_LINE = re.compile(r"//\s*([a-z_]+):\s*(.*)")
-_OBJECT_LEVEL = re.compile(r":\s*(?:Object|Root|Location|REFERENCES|OWNS)\b")
+_OBJECT_LEVEL = re.compile(r"[:|&]\s*`?(?:Object|Root|Location|REFERENCES|OWNS)\b")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def names() -> list[str]:
 
 
 def all_queries(warn: Callable[[str], None]) -> list[Query]:
-    """A user's file with a wrong header is left out, so that it cannot hide the rest."""
+    """A user's file that cannot be read is left out, so that it cannot hide the rest."""
     queries = []
     for path, topic in _files().values():
         try:
@@ -86,7 +86,10 @@ def _files() -> dict[str, tuple[Path, str]]:
 
 
 def _read(path: Path, topic: str) -> Query:
-    lines = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
+    try:
+        lines = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
+    except OSError as error:
+        raise QueryError(f"Cannot read {path}: {error.strerror}.", "Repair or remove it.") from None
     length = next((at for at, line in enumerate(lines) if not line.startswith("//")), len(lines))
     cypher = "\n".join(lines[length:]).strip().removesuffix(";")
     try:

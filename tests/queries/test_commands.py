@@ -67,9 +67,18 @@ def test_a_wrong_header_names_the_file_and_the_fault(folder, header, message):
 
 def test_a_broken_file_does_not_hide_the_library(cli, folder):
     (folder / "wrong.cypher").write_text("RETURN 1")
+    (folder / "dangling.cypher").symlink_to("gone")
     listed = cli("queries")
     assert "top-classes" in listed.stdout
     assert "wrong.cypher" in listed.stderr
+    assert "dangling.cypher" in listed.stderr
+
+
+@pytest.mark.parametrize(
+    "pattern", ["(o:Object)", "(o:`Object`)", "(o:Dump|Root)", "()-[:DOMINATES|OWNS]->()"]
+)
+def test_cypher_about_objects_has_them_loaded(pattern):
+    assert catalog.needs_of(f"MATCH {pattern} RETURN count(*)") == {"objects"}
 
 
 def test_wrong_names_and_values_are_explained(cli, examples):
