@@ -16,6 +16,10 @@ def test_find_module(planted):
     assert {row["address"] for row in rows} == {planted.stale, planted.heap.named("Report")}
 
 
+def test_why_takes_a_module_from_the_top_level(planted):
+    assert planted.dump.why("::Orders").target == planted.heap.named("Orders")
+
+
 def test_object(planted):
     (row,) = planted.ask("object", address=planted.orders[0])
     assert (row["site"], row["dominator"]["address"]) == ("/app/order.rb:5", planted.list)

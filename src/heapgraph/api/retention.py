@@ -52,9 +52,10 @@ def explain_retention(dump: "Dump", target: str | int, limit: int) -> Retention:
     dump.require("roots")
     if isinstance(target, int) or is_address(target):
         return _of_object(dump, target)
-    classes = dump.query("find-class", **{"class": target.removeprefix("::")})
-    found = [row for row in classes if row["class"] == target.removeprefix("::")]
-    if not found and (modules := dump.query("find-module", name=target)):
+    name = target.removeprefix("::")
+    classes = dump.query("find-class", **{"class": name})
+    found = [row for row in classes if row["class"] == name]
+    if not found and (modules := dump.query("find-module", name=name)):
         dump.graph.progress.note(
             f"{target} has no instances, so this is about the {modules[0]['type'].lower()} itself."
         )
@@ -85,12 +86,7 @@ def explain_retention(dump: "Dump", target: str | int, limit: int) -> Retention:
 
 
 def find_object(dump: "Dump", address: str | int) -> Row:
-    for row in dump.query("object", address=address):
-        return row
-    raise NotFoundError(
-        f"The dump {dump.name} has no object at {hex(address) if isinstance(address, int) else address}.",
-        "An address belongs to one dump: name that dump after it.",
-    )
+    return dump.query("object", address=address)[0]  # the runner refuses an address that is not there
 
 
 def retention_path(path: Path, count: int, size: int) -> RetentionPath:
