@@ -29,7 +29,8 @@ _LOOKUPS = {
         "`heapgraph query find-class -p class=PART` finds the full name.",
     ),
     "site": _Lookup(
-        "MATCH (site:Location) WHERE site.dump IN $dumps AND '/' + site.label ENDS WITH '/' + $value",
+        "MATCH (site:Location) WHERE site.dump IN $dumps AND site.id IS NOT NULL "
+        "AND '/' + site.label ENDS WITH '/' + $value",
         "The dump {dumps} has no object from {value}.",
         "Write it as file:line. `heapgraph top --by site` lists sites.",
     ),
@@ -62,6 +63,11 @@ def _values_of(kind: str, query: Query, values: Mapping[str, Any]) -> list[str]:
     return [value for type_name, value in given if type_name == kind] + [*chain(*lists)]
 
 
+def is_one_process(dumps: list[Mapping[str, Any]]) -> bool:
+    """As far as their `Dump` nodes show."""
+    return all(len({dump.get(key) for dump in dumps} - {None}) <= 1 for key in ("lineage", "pid", "runtime"))
+
+
 def check_identity(dumps: list[Mapping[str, Any]]) -> None:
     """Refuse dumps, given as their `Dump` nodes, across which no object can be followed."""
     way_out = "Compare totals instead, with `heapgraph diff --by class` or `--by path`."
@@ -74,11 +80,11 @@ def check_identity(dumps: list[Mapping[str, Any]]) -> None:
             )
     for before, after in pairwise(dumps):
         names = f"{before['name']} and {after['name']}"
-        known = {key: (before[key], after[key]) for key in before.keys() & after.keys()}
-        if any(len(set(known.get(key, ()))) > 1 for key in ("lineage", "pid", "runtime")):
+        if not is_one_process([before, after]):
             raise DumpError(
                 f"The dumps {names} come from different processes, so they share no object.", way_out
             )
+        known = {key: (before[key], after[key]) for key in before.keys() & after.keys()}
         earlier, later = known.get("time") or known.get("max_generation") or (0, 0)
         if earlier > later:
             raise UsageError(f"The dumps {names} are in the wrong order.", "Give the oldest first.")

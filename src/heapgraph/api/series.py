@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from heapgraph.errors import UsageError
+from heapgraph.queries.checks import is_one_process
 
 if TYPE_CHECKING:
     from heapgraph.api.dump import Dump
@@ -29,9 +30,7 @@ def as_series(given: Sequence["Dump"]) -> Series:
                 f"Two of these have the same content: both are the dump {name}.",
                 "Give dumps that were taken at different times.",
             )
-    if any(
-        len({dump.facts.get(key) for dump in dumps} - {None}) > 1 for key in ("lineage", "pid", "runtime")
-    ):
+    if not is_one_process([dump.facts for dump in dumps]):
         warning = (
             "These dumps come from different processes, so a difference between them need not be growth."
         )
