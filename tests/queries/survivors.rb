@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 # Churns a cache, so that new objects take over the slots of their like. Each Token's serial number tells the truth.
-#   ruby survivors.rb traced|untraced|forked FOLDER
-# writes 1.json to 3.json, compacts the heap, and writes 4.json.
+#   ruby survivors.rb traced|untraced FOLDER
+# writes 1.json to 3.json, compacts the heap, and writes 4.json. A forked child writes 1.json.
 require "objspace"
 mode, folder = ARGV
 ObjectSpace.trace_object_allocations_start unless mode == "untraced"
@@ -29,5 +29,5 @@ end
     GC.start
   end
   GC.compact if number == 4
-  mode == "forked" ? Process.wait(fork { dump.call(number) }) : dump.call(number)
+  number == 1 ? Process.wait(fork { dump.call(number) }) : dump.call(number)
 end

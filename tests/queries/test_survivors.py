@@ -9,16 +9,17 @@ import pytest
 from support import outside
 
 TOKENS = {"class": "Token", "limit": 100_000}
+FATES = ("new", "surviving", "freed")
 RUBIES = [None, *(pytest.param(version, marks=pytest.mark.extended) for version in ("3.4", "4.0"))]
 
 
 class Run:
-    """Dumps 1 to 3 follow each other; the heap was compacted before dump 4."""
+    """Dumps 1 to 3 follow each other, 1 from a forked child; the heap was compacted before dump 4."""
 
     def __init__(self, graph, folder, mode, version):
         script = Path(__file__).with_name("survivors.rb")
         subprocess.run([outside.ruby(version), "--disable-gems", script, mode, folder], check=True)
-        self._graph, self._folder = graph, folder
+        self._graph, self._folder, self.version = graph, folder, version
 
     def file(self, number):
         return self._folder / f"{number}.json"
@@ -48,54 +49,49 @@ def traced(request, graph, tmp_path_factory):
     return Run(graph, tmp_path_factory.mktemp("traced"), "traced", request.param)
 
 
-def test_with_tracing_every_object_is_told_right(traced):
-    first, second, third = map(traced.tokens, (1, 2, 3))
+@pytest.mark.parametrize("numbers", [(1, 2), (2, 3)], ids=["after a fork", "in the process"])
+def test_with_tracing_every_object_is_told_right(traced, numbers):
+    first, second = map(traced.tokens, numbers)
     new = only_in(second, first)
     assert len(new & set(first.values())) > 20, "no slot was reused, so addresses alone would do"
-    for query, numbers, truth in [
-        ("new-objects", (1, 2), new),
-        ("surviving-objects", (1, 2), set(second.values()) - new),
-        ("freed-objects", (1, 2), only_in(first, second)),
-        ("kept-objects", (1, 2, 3), only_in(third, first) - only_in(third, second)),
+    for query, truth in [
+        ("new-objects", new),
+        ("surviving-objects", set(second.values()) - new),
+        ("freed-objects", only_in(first, second)),
     ]:
         rows = traced.ask(query, *numbers, **TOKENS)
         assert addresses(rows) == truth, query
         assert {row["estimate"] for row in rows} == {False}
 
 
+def test_kept_objects_were_born_in_the_first_interval(traced):
+    first, second, third = map(traced.tokens, (1, 2, 3))
+    rows = traced.ask("kept-objects", 1, 2, 3, **TOKENS)
+    assert addresses(rows) == only_in(third, first) - only_in(third, second)
+    assert {row["estimate"] for row in rows} == {False}
+
+
 def test_the_counts_agree_with_the_lists(traced):
     (counts,) = traced.ask("object-turnover", 1, 2)
     assert not counts["compacted"]
-    for fate in ("new", "surviving", "freed"):
+    for fate in FATES:
         assert counts[fate] == len(traced.ask(f"{fate}-objects", 1, 2, limit=100_000))
 
 
 def test_compaction_is_noticed_and_every_answer_is_an_estimate(traced):
-    third, fourth = traced.tokens(3), traced.tokens(4)
+    second, third, fourth = map(traced.tokens, (2, 3, 4))
     assert any(fourth.get(serial, address) != address for serial, address in third.items())
     assert traced.ask("object-turnover", 3, 4)[0]["compacted"]
-    for query in ("new-objects", "surviving-objects", "freed-objects"):
-        assert {row["estimate"] for row in traced.ask(query, 3, 4, **TOKENS)} == {True}
-    assert {row["estimate"] for row in traced.ask("kept-objects", 2, 3, 4, **TOKENS)} == {True}
+    new, surviving, freed = (traced.ask(f"{fate}-objects", 3, 4, **TOKENS) for fate in FATES)
+    kept = traced.ask("kept-objects", 2, 3, 4, **TOKENS)
+    for rows in (new, surviving, freed, kept):
+        assert {row["estimate"] for row in rows} == {True}
 
-
-@pytest.mark.extended
-@pytest.mark.parametrize("version", ["3.4", "4.0"])
-def test_from_ruby_3_4_generations_see_through_compaction(graph, tmp_path, version):
-    run = Run(graph, tmp_path, "traced", version)
-    second, third, fourth = map(run.tokens, (2, 3, 4))
-    new = only_in(fourth, third)
-    assert addresses(run.ask("new-objects", 3, 4, **TOKENS)) == new
-    assert addresses(run.ask("surviving-objects", 3, 4, **TOKENS)) == set(fourth.values()) - new
-    assert addresses(run.ask("kept-objects", 2, 3, 4, **TOKENS)) == only_in(fourth, second) - new
-    assert len(run.ask("freed-objects", 3, 4, **TOKENS)) == len(only_in(third, fourth))
-
-
-def test_a_dump_from_a_forked_child_is_not_taken_for_compaction(graph, tmp_path):
-    run = Run(graph, tmp_path, "forked", None)
-    rows = run.ask("new-objects", 1, 2, **TOKENS)
-    assert addresses(rows) == only_in(run.tokens(2), run.tokens(1))
-    assert {row["estimate"] for row in rows} == {False}
+    if traced.version:  # from Ruby 3.4 on, generations see through compaction
+        assert addresses(new) == only_in(fourth, third)
+        assert addresses(surviving) == set(fourth.values()) - addresses(new)
+        assert addresses(kept) == only_in(fourth, second) - addresses(new)
+        assert len(freed) == len(only_in(third, fourth))
 
 
 def test_without_tracing_every_format_says_estimate(graph, cli, tmp_path):
@@ -117,3 +113,6 @@ def test_the_command_says_why_compaction_makes_an_estimate(traced, cli):
     result = cli("diff", traced.file(3), traced.file(4), "--by", "object")
     assert "(an estimate)" in result.stdout
     assert "as after compaction" in result.stderr
+    assert cli.json("diff", traced.file(3), traced.file(4), "--by", "object") == traced.ask(
+        "new-objects", 3, 4, limit=20
+    )

@@ -1,5 +1,6 @@
 """Runs the programs in tests/zoo. Each has one planted leak, or none, and writes its own answer last."""
 
+import functools
 import json
 import subprocess
 
@@ -11,15 +12,19 @@ CASES = sorted(path.stem for path in (ZOO / "cases").glob("*.rb"))
 
 def run_case(name, folder, version=None, trace=True):
     """Return the three dumps and the truth."""
-    ruby = outside.ruby(version)
-    if (
-        name.startswith("rails_")
-        and subprocess.run([ruby, "-e", "gem 'rails'; gem 'sqlite3'"], capture_output=True).returncode
-    ):
+    ruby, is_rails = outside.ruby(version), name.startswith("rails_")
+    if is_rails and not _succeeds(ruby, "gem 'rails'; gem 'sqlite3'"):
         outside.missing("the gems rails and sqlite3")
-    if subprocess.run([ruby, "-e", "exit RUBY_VERSION >= '3.0'"]).returncode:
+    if not _succeeds(ruby, "exit RUBY_VERSION >= '3.0'"):
         outside.missing("Ruby 3.0 or later")
-    subprocess.run([ruby, ZOO / "run.rb", name, folder, *["--no-trace"] * (not trace)], check=True)
+    # RubyGems would be a third of each outline, and never changes.
+    options = ["--disable-gems"] * (not is_rails)
+    subprocess.run([ruby, *options, ZOO / "run.rb", name, folder, *["--no-trace"] * (not trace)], check=True)
     return [folder / f"{number}.json" for number in (1, 2, 3)], json.loads(
         (folder / "truth.json").read_text()
     )
+
+
+@functools.cache
+def _succeeds(ruby, code):
+    return subprocess.run([ruby, "-e", code], capture_output=True).returncode == 0
