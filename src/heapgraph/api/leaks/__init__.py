@@ -32,6 +32,7 @@ def find_leaks(graph: "Graph", given: list["Dump"]) -> LeakReport:
 
     report = weigh_growth(graph, given)
     last = next(dump for dump in given if dump.name == report.dumps[-1])
+    # Steady ones are sorted first.
     worst = [suspect for suspect in report.suspects[:_MOST_FIXES] if suspect.trend == "steady"]
     if last.facts["references"] <= _MOST_REFERENCES_FOR_FIXES:
         return replace(report, suspects=with_fixes(last, worst) + report.suspects[len(worst) :])

@@ -29,9 +29,7 @@ class WalkEdge:
     target: str
     via: str | None  # the name of the reference that leaves the holder, where the dump proves it
     hidden: int  # objects that are stepped over
-    through: list[
-        Row
-    ]  # those that are containers or VM internals, holder first: address, class, length, count
+    through: list[Row]  # the containers and VM internals, holder first: address, class, length, count
     owner: bool  # whether it is the reference that best explains the target, as in `why`
     fallback: bool  # only a VM cache or a stack scan holds the target
 
