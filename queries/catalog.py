@@ -1,6 +1,7 @@
 """Finds the `.cypher` files and reads their headers."""
 
 import difflib
+import functools
 import os
 import re
 from collections.abc import Callable
@@ -57,7 +58,7 @@ def find(name: str) -> Query:
     """A query of the library or of the user's folder, or the file with that path."""
     if name.endswith(".cypher") and Path(name).is_file():
         return _read(Path(name), "yours")
-    files = _files()
+    files = _library() if name in _library() else _files()
     if name not in files:
         similar = difflib.get_close_matches(name, files, 3)
         guess = f"Did you mean {' or '.join(similar)}? " if similar else ""
@@ -77,9 +78,14 @@ def needs_of(cypher: str) -> set[str]:
     return {"objects"} if _OBJECT_LEVEL.search(cypher) else set()
 
 
+@functools.cache
+def _library() -> dict[str, tuple[Path, str]]:
+    return {path.stem: (path, path.parent.name) for path in sorted(Path(__file__).parent.glob("*/*.cypher"))}
+
+
 def _files() -> dict[str, tuple[Path, str]]:
     """The library's own names win, because the commands depend on what those queries return."""
-    files = {path.stem: (path, path.parent.name) for path in sorted(Path(__file__).parent.glob("*/*.cypher"))}
+    files = dict(_library())
     for path in sorted(user_folder().rglob("*.cypher")):
         files.setdefault(f"my-{path.stem}" if path.stem in files else path.stem, (path, "yours"))
     return files
@@ -106,7 +112,7 @@ def _read(path: Path, topic: str) -> Query:
         ) from None
     if needs & {"reachability", "dominators"}:
         needs.add("roots")
-    is_renamed = topic == "yours" and any(Path(__file__).parent.glob(f"*/{path.name}"))
+    is_renamed = topic == "yours" and path.stem in _library()
     return Query(
         f"my-{path.stem}" if is_renamed else path.stem,
         topic,
