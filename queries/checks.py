@@ -39,6 +39,11 @@ _LOOKUPS = {
         "No dump has the tag {value}.",
         "Set tags with `heapgraph load --tag key=value`; `heapgraph dumps` lists them.",
     ),
+    "tags": _Lookup(
+        "MATCH (dump:Dump:_Heapgraph) WHERE all(tag IN $value WHERE tag IN dump.tags)",
+        "No dump has all of the tags {value}.",
+        "Write each as key=value; `heapgraph dumps` lists them.",
+    ),
 }
 _OBJECT_LEVEL = ("address", "site")
 _DUMPS = "UNWIND $dumps AS name MATCH (dump:Dump:_Heapgraph {name: name}) RETURN dump"
@@ -49,7 +54,9 @@ def check(database: "Database", query: Query, values: Mapping[str, Any]) -> None
     if "identity" in query.needs:
         check_identity([row["dump"] for row in database.read(_DUMPS, {"dumps": dumps})])
     for kind, lookup in _LOOKUPS.items():
-        if (kind != "tag" and not dumps) or (kind in _OBJECT_LEVEL and "objects" not in query.needs):
+        if (kind not in ("tag", "tags") and not dumps) or (
+            kind in _OBJECT_LEVEL and "objects" not in query.needs
+        ):
             continue
         for value in _values_of(kind, query, values):
             if not database.read(f"{lookup.cypher} RETURN 1 LIMIT 1", {"dumps": dumps, "value": value}):

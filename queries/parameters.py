@@ -54,6 +54,7 @@ _TYPES: dict[str, tuple[Callable[[Any], Any], str]] = {
     "class": (str, "a class's full name"),
     "site": (str, "file:line"),
     "tag": (str, "a tag's key"),
+    "tags": (_list, "key=value pairs with commas"),
     "dump": (str, "a dump's name"),
     "dumps": (_list, "names of dumps with commas"),
 }

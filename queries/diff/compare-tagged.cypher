@@ -1,6 +1,6 @@
 // question: On which owner paths do workers, hosts or releases differ most?
 // param: tag tag - The tag whose values are compared, such as `release`.
-// param: only list = null - Only dumps with all these tags, each as `key=value`.
+// param: only tags = null - Only dumps with all these tags, each as `key=value`.
 // param: limit int = 20 - Rows to return.
 // needs: outline, roots
 // returns: path, largest_in, spread_bytes, groups, mean_objects, mean_bytes, estimate

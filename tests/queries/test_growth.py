@@ -68,6 +68,8 @@ def test_compare_tagged(server, series):
     assert (row["mean_bytes"], row["estimate"]) == ([10_200, 20_200], False)
     with pytest.raises(NotFoundError, match="No dump has the tag library-rel"):
         server.query("compare-tagged", tag="library-rel")
+    with pytest.raises(NotFoundError, match="No dump has all of the tags"):
+        server.query("compare-tagged", tag="library-worker", only="library-release=v22")
 
 
 def test_new_objects(server, series):
