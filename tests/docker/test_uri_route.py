@@ -14,7 +14,7 @@ FOREIGN = "MATCH (n {mine: true}) RETURN labels(n) AS labels, properties(n) AS p
 
 
 @pytest.mark.extended
-@pytest.mark.parametrize("version", ["5.26", "pinned"])
+@pytest.mark.parametrize("version", ["5.26", pytest.param("pinned", marks=pytest.mark.exhaustive)])
 def test_load_leaks_why_and_drop(version, examples, tmp_path):
     with other_server(tmp_path / "neo4j", version) as server:
 

@@ -12,20 +12,20 @@ from support.outside import PROJECT, program
 pytestmark = pytest.mark.extended
 
 
-def install(folder, requirement):
+@pytest.fixture(scope="module")
+def install(tmp_path_factory):
+    """Each call replaces heapgraph in one environment, which gets the dependencies once."""
+    folder = tmp_path_factory.mktemp("installed")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
-    pip = [
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        folder / "venv/bin/python",
-        "install",
-        "--quiet",
-        "--no-compile",
-    ]
-    subprocess.run([*pip, "--constraint", PROJECT / "constraints.txt", requirement], check=True, cwd=folder)
-    return folder / "venv/bin/heapgraph"
+    pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python", "--quiet"]
+
+    def run(requirement):
+        subprocess.run([*pip, "uninstall", "--yes", "heapgraph"], check=True, cwd=folder)
+        pinned = ["--no-compile", "--constraint", PROJECT / "constraints.txt"]
+        subprocess.run([*pip, "install", *pinned, requirement], check=True, cwd=folder)
+        return folder / "venv/bin/heapgraph"
+
+    return run
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +51,8 @@ def test_the_wheel_has_every_resource_and_no_server(wheel):
     assert not [name for name in names if name.endswith(".jar")]
 
 
-def test_the_wheel_runs_the_main_job(graph, wheel, examples, tmp_path):
-    heapgraph = install(tmp_path, wheel)
+def test_the_wheel_runs_the_main_job(graph, install, wheel, examples, tmp_path):
+    heapgraph = install(wheel)
     command = [
         heapgraph,
         "leaks",
@@ -65,9 +65,9 @@ def test_the_wheel_runs_the_main_job(graph, wheel, examples, tmp_path):
     assert (report["verdict"], report["suspects"][0]["class"]) == ("leak", "Cart")
 
 
-def test_a_git_url_runs_the_main_job(graph, examples, tmp_path):
+def test_a_git_url_runs_the_main_job(graph, install, examples, tmp_path):
     program("git")
-    heapgraph = install(tmp_path, f"git+{PROJECT.as_uri()}")
+    heapgraph = install(f"git+{PROJECT.as_uri()}")
     names = [graph.dump(file).name for file in examples]
     assert (
         subprocess.run([heapgraph, "leaks", *names, "--check"], capture_output=True, cwd=tmp_path).returncode

@@ -10,7 +10,11 @@ from support import outside
 
 TOKENS = {"class": "Token", "limit": 100_000}
 FATES = ("new", "surviving", "freed")
-RUBIES = [None, *(pytest.param(version, marks=pytest.mark.extended) for version in ("3.4", "4.0"))]
+RUBIES = [
+    None,
+    pytest.param("3.4", marks=[pytest.mark.extended, pytest.mark.exhaustive]),
+    pytest.param("4.0", marks=pytest.mark.extended),
+]
 
 
 class Run:
