@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from heapgraph import Progress, Rows, to_data
-from heapgraph.api import live
 from heapgraph.cli.live_options import (
     PANEL,
     AllowCrash,
@@ -28,6 +27,8 @@ def agent(output: Output) -> None:
 
     Example: RUBYOPT="-r$(heapgraph agent)" bundle exec sidekiq
     """
+    from heapgraph.api import live
+
     path = str(live.agent_path())
     output.emit({"path": path}, text=lambda: f"{path}\n")
 
@@ -38,6 +39,8 @@ def ps(output: Output, progress: Progress) -> None:
 
     Example: heapgraph ps
     """
+    from heapgraph.api import live
+
     found = live.live_processes()
     rows = Rows(to_data(found), list(live.ProcessInfo.__annotations__))
     output.emit(rows, text=lambda: process_table(rows))
@@ -76,6 +79,8 @@ def capture(
 
     Example: heapgraph capture 4242 --every 1m --count 3 -o dumps
     """
+    from heapgraph.api import live
+
     output = Output(TABULAR, chosen, None)
     count = count or (1 if every is None else 3)
     every = 30.0 if every is None else every
@@ -114,6 +119,8 @@ def trace(
 
     Example: heapgraph trace 4242 --slow 100ms --gc
     """
+    from heapgraph.api import live
+
     events = live.trace_calls(pid, methods or [], slower_than=slow, gc=gc, seconds=seconds, progress=progress)
     render = json_line if output.format == "json" else event_line
     with cleaning_up_on_signals(), output.open() as file, suppress(KeyboardInterrupt), closing(events):

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from heapgraph import CaptureError, Graph, HeapgraphError, UsageError
-from heapgraph.api.live import Program
 from heapgraph.api.live_leaks import DUMPS_FOR_A_VERDICT, program_leaks
 from heapgraph.cli.live_options import PANEL, InProcess, duration_option
 from heapgraph.cli.options import LEAK_FOUND, command
@@ -44,6 +43,8 @@ def run(
 
     Example: heapgraph run --every 30s --count 3 -- bundle exec puma
     """
+    from heapgraph.api.live import Program
+
     if every is None and (count or folder or check or in_process or output.path or warmup is not None):
         raise UsageError("Without --every no dump is taken, so there is no verdict.", "Pass --every 30s.")
     count = count or DUMPS_FOR_A_VERDICT

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from heapgraph.api.live import Sample, TraceEvent
 from heapgraph.api.live_leaks import ProgramReport
 from heapgraph.api.results import to_data
 from heapgraph.cli.render.layout import line
@@ -15,6 +15,9 @@ from heapgraph.cli.render.leaks import leak_rows, leak_text
 from heapgraph.cli.render.rows import as_table
 from heapgraph.cli.render.words import plural, safe, size
 from heapgraph.common.rows import Row
+
+if TYPE_CHECKING:
+    from heapgraph.api.live import Sample, TraceEvent
 
 _CLASSES_IN_A_LINE = 3
 _COMMAND_WIDTH = 100
@@ -55,11 +58,11 @@ def program_rows(report: ProgramReport) -> list[Row]:
     return [{"pid": process.pid, **row} for process in report.processes for row in leak_rows(process.leaks)]
 
 
-def json_line(result: Sample | TraceEvent) -> str:
+def json_line(result: "Sample | TraceEvent") -> str:
     return json.dumps(to_data(result)) + "\n"
 
 
-def sample_line(sample: Sample) -> str:
+def sample_line(sample: "Sample") -> str:
     parts = [
         f"{label} {show(value)}"
         for label, key, show in FIGURES
@@ -69,7 +72,7 @@ def sample_line(sample: Sample) -> str:
     return "  ".join([f"{datetime.fromtimestamp(sample.time):%H:%M:%S}", *parts]) + "\n"
 
 
-def event_line(event: TraceEvent) -> str:
+def event_line(event: "TraceEvent") -> str:
     start = datetime.fromtimestamp(event.time).time().isoformat("milliseconds")
     spent = "" if event.milliseconds is None else f"{event.milliseconds:,.3f} ms"
     runs = f": {plural(event.gc_runs, 'run')}, {event.major_gc_runs:,} major" if event.kind == "gc" else ""

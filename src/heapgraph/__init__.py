@@ -1,5 +1,8 @@
 """Find what a Ruby process keeps, who keeps it and which line to change. Start with `connect`."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from heapgraph.api.browser import BrowserLink, browser_link
 from heapgraph.api.diff import Diff, Turnover, diff
 from heapgraph.api.dominators import DominatorTree, dominator_tree
@@ -10,23 +13,6 @@ from heapgraph.api.graph import Graph, connect
 from heapgraph.api.leaks.budget import over_budget
 from heapgraph.api.leaks.report import Accumulation, AllocationSite, Holder, LeakReport, Suspect
 from heapgraph.api.library import describe_queries
-from heapgraph.api.live import (
-    Captured,
-    ClassTrend,
-    LiveProcess,
-    ProcessDumps,
-    ProcessInfo,
-    Program,
-    Sample,
-    Stats,
-    TraceEvent,
-    Watcher,
-    agent_path,
-    attach,
-    live_processes,
-    take_dumps,
-    trace_calls,
-)
 from heapgraph.api.live_leaks import ProcessReport, ProgramReport, program_leaks
 from heapgraph.api.redact import RedactedFile, redact
 from heapgraph.api.report import HeapReport, report
@@ -46,6 +32,36 @@ from heapgraph.errors import (
     QueryError,
     UsageError,
 )
+
+if TYPE_CHECKING:
+    from heapgraph.api.live import (
+        Captured,
+        ClassTrend,
+        LiveProcess,
+        ProcessDumps,
+        ProcessInfo,
+        Program,
+        Sample,
+        Stats,
+        TraceEvent,
+        Watcher,
+        agent_path,
+        attach,
+        live_processes,
+        take_dumps,
+        trace_calls,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        """The names for live processes are imported on first use, so that questions start without them."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("heapgraph.api.live"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "Accumulation",

@@ -10,6 +10,7 @@ import sys
 import pytest
 import typer
 
+import heapgraph
 from heapgraph.cli.main import app
 from support import outside
 from support.commands import HEAPGRAPH
@@ -28,14 +29,19 @@ def imported_by(*arguments):
 def test_help_imports_nothing_heavy():
     imported = imported_by("--help")
     assert "typer" in imported
-    assert not imported & {"duckdb", "neo4j", "numba", "numpy", "pyarrow", "zmq"}
+    assert not imported & {"heapgraph.capture", "neo4j", "numba", "numpy", "psutil", "pyarrow", "zmq"}
 
 
 def test_a_question_on_a_loaded_dump_needs_no_compiler(graph, examples):
     graph.dump(examples[0])
     imported = imported_by("top", examples[0])
     assert "neo4j" in imported
-    assert not imported & {"numba", "numpy", "pyarrow"}
+    assert not imported & {"heapgraph.capture", "numba", "numpy", "psutil", "pyarrow"}
+
+
+def test_every_public_name_is_there_although_some_are_imported_late():
+    assert all(hasattr(heapgraph, name) and name in dir(heapgraph) for name in heapgraph.__all__)
+    assert not hasattr(heapgraph, "default_folder")
 
 
 def test_every_command_has_an_example():

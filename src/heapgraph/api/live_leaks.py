@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from heapgraph.api.graph import Graph
 from heapgraph.api.leaks.report import LeakReport, Suspect
-from heapgraph.capture.program import ProcessDumps
+
+if TYPE_CHECKING:
+    from heapgraph.capture.program import ProcessDumps
 
 DUMPS_FOR_A_VERDICT = 3
 _WORST_FIRST = ("leak", "unknown", "none")
@@ -30,7 +32,7 @@ class ProgramReport:
     warnings: list[str]
 
 
-def program_leaks(graph: Graph, dumps: Sequence[ProcessDumps]) -> ProgramReport:
+def program_leaks(graph: Graph, dumps: Sequence["ProcessDumps"]) -> ProgramReport:
     """Look for a leak in each process that `Program.capture` dumped."""
     needed = min(DUMPS_FOR_A_VERDICT, max((len(each.files) for each in dumps), default=0))
     reports, warnings = [], []
