@@ -1,7 +1,6 @@
 import typer
 
 from heapgraph import Graph, UsageError
-from heapgraph.api.report import report as make_report
 from heapgraph.cli.options import DumpSeries, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.report.html import as_html
@@ -12,11 +11,7 @@ app = typer.Typer()
 
 
 @command(app, formats=("html", "markdown", "json"), rich_help_panel="Find a leak")
-def report(
-    graph: Graph,
-    output: Output,
-    dumps: DumpSeries = None,
-) -> None:
+def report(graph: Graph, output: Output, dumps: DumpSeries = None) -> None:
     """Write the verdict and its evidence as one page that opens offline, or as Markdown for an issue.
 
     Example: heapgraph report 1.json 2.json 3.json -o report.html
@@ -25,8 +20,7 @@ def report(
         raise UsageError(
             "The report is a web page.", "Pass -o report.html, or --format markdown to read it here."
         )
-    # Not `graph.dump`, which refuses --redact for a dump that has its strings: a report removes them itself.
-    result = make_report(*[graph._resolve(dump) for dump in dumps or []] or [graph._resolve(None)])
+    result = graph.report(*dumps or [])
     for warning in result.leaks.warnings:
         graph.progress.warn(warning)
     output.emit(result, html=lambda: as_html(result), markdown=lambda: as_markdown(result))

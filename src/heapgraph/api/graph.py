@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from heapgraph.api.dump import Dump
 from heapgraph.api.leaks import LeakReport, find_leaks
+from heapgraph.api.report import HeapReport, report
 from heapgraph.common.progress import Progress
 from heapgraph.common.rows import Row, Rows
 from heapgraph.database.address import configured_address
@@ -116,6 +117,10 @@ class Graph:
     def leaks(self, *dumps: DumpReference) -> LeakReport:
         """Say whether the process leaks, from its dumps, oldest first. It takes three to say `leak`."""
         return find_leaks(self, [self.dump(dump) for dump in dumps] or [self.dump()])
+
+    def report(self, *dumps: DumpReference) -> HeapReport:
+        """The verdict with its evidence. With `redact` it holds no strings, however the dumps were loaded."""
+        return report(*(dump if isinstance(dump, Dump) else self._resolve(dump) for dump in dumps or [None]))
 
     def query(self, name: str, /, *dumps: DumpReference, **parameters: Any) -> Rows:
         """Run a query of the library. `dumps` fill its dump parameters in order."""
