@@ -55,7 +55,7 @@ def leak_text(report: LeakReport) -> RenderableType:
     notes = [
         *_noted("Grew, then stopped", report.stopped_growing),
         *_noted("Large but not growing", report.large_but_steady),
-        ("Heap", line(_series(report.heap_bytes, size), f" reachable, in {', '.join(report.dumps)}")),
+        ("Heap", line(_series(report.heap_used_bytes, size), f" in use, in {', '.join(report.dumps)}")),
         ("Verdict", line(_VERDICTS[report.verdict], f" ({report.confidence} confidence). {report.reason}")),
         ("To be sure", line(report.advice)),
     ]

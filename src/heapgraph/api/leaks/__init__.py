@@ -68,6 +68,7 @@ def weigh_growth(graph: "Graph", given: list["Dump"]) -> LeakReport:
         dumps=[dump.name for dump in dumps],
         heap_objects=[dump.facts["reachable_objects"] for dump in dumps],
         heap_bytes=[dump.facts["reachable_bytes"] for dump in dumps],
+        heap_used_bytes=[dump.facts["used_bytes"] for dump in dumps],
         suspects=suspects,
         stopped_growing=_stopped(dumps[-1], stopped),
         large_but_steady=[

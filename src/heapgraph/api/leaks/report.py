@@ -1,6 +1,6 @@
 """What `leaks` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Verdict = Literal["leak", "none", "unknown"]
@@ -70,3 +70,5 @@ class LeakReport:
     stopped_growing: list[Accumulation]
     large_but_steady: list[Accumulation]
     warnings: list[str]
+    # `heap_bytes` without spare capacity and VM bookkeeping, such as the allocation tracer's table.
+    heap_used_bytes: list[int] = field(default_factory=list)
