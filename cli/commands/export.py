@@ -2,7 +2,7 @@ from typing import cast
 
 import typer
 
-from heapgraph import Graph, UsageError
+from heapgraph import Graph
 from heapgraph.api.export import FORMATS, ExportFormat
 from heapgraph.api.export import export as export_dump
 from heapgraph.cli.options import DumpArgument, command
@@ -17,8 +17,6 @@ def export(graph: Graph, output: Output, dump: DumpArgument = None) -> None:
 
     Example: heapgraph export heap.hprof --format alienist -o heap.json
     """
-    if output.is_terminal and output.format == "rbkit":
-        raise UsageError("An rbkit snapshot is binary, and would garble the terminal.", "Pass -o FILE.")
     loaded = graph.dump(dump)
     with output.open() as file:
         export_dump(loaded, file, cast("ExportFormat", output.format))

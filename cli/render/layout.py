@@ -17,6 +17,11 @@ def line(*parts: str | tuple[str, str]) -> Text:
     )
 
 
+def under(label: str, values: Iterable[Text]) -> list[tuple[str, Text]]:
+    """Rows for `fields` that share one label."""
+    return [("" if index else label, value) for index, value in enumerate(values)]
+
+
 def fields(rows: Iterable[tuple[str, Text]], indent: int = 2) -> RenderableType:
     """Labels with their values; long values wrap under themselves."""
     table = Table.grid(Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2))

@@ -7,8 +7,18 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from heapgraph.api.leaks.report import Accumulation, Holder, LeakReport, Suspect
-from heapgraph.cli.render.layout import fields, line
-from heapgraph.cli.render.words import plural, quoted, short_site, signed_size, size
+from heapgraph.cli.render.layout import fields, line, under
+from heapgraph.cli.render.words import (
+    length_unit,
+    of_length,
+    plural,
+    quoted,
+    sample_address,
+    short_site,
+    signed_size,
+    size,
+    size_in_objects,
+)
 from heapgraph.common.notation import ARROW
 from heapgraph.common.rows import Rows
 
@@ -53,8 +63,8 @@ def leak_text(report: LeakReport) -> RenderableType:
     if hidden := len(report.suspects[_MOST_SUSPECTS:]):
         parts += [line(f"and {plural(hidden, 'smaller suspect')}; --format json lists them"), Text()]
     notes = [
-        *_noted("Grew, then stopped", report.stopped_growing),
-        *_noted("Large but not growing", report.large_but_steady),
+        *under("Grew, then stopped", map(_accumulation, report.stopped_growing)),
+        *under("Large but not growing", map(_accumulation, report.large_but_steady)),
         ("Heap", line(_series(report.heap_used_bytes, size), f" in use, in {', '.join(report.dumps)}")),
         ("Verdict", line(_VERDICTS[report.verdict], f" ({report.confidence} confidence). {report.reason}")),
         ("To be sure", line(report.advice)),
@@ -108,13 +118,11 @@ def holder_words(holders: Sequence[Holder]) -> str:
     first = holders[0]
     if first.kind in _EXPLANATIONS:
         return _EXPLANATIONS[first.kind]
-    unit = " bytes" if first.class_name == "String" else ""
     if len(holders) > 1 and first.kind != "many objects":
-        amount = f", {len(holders):,} of them" + (
-            f" with up to {first.length:,}{unit} each" if first.length else ""
-        )
+        most = f" with up to {first.length:,}{length_unit(first.class_name)} each" if first.length else ""
+        amount = f", {len(holders):,} of them{most}"
     else:
-        amount = f" of {first.length:,}{unit}" if first.length else ""
+        amount = of_length(first.length, first.class_name)
     return first.path + amount + (f" ({_NOTES[first.kind]})" if first.kind in _NOTES else "")
 
 
@@ -135,12 +143,11 @@ def _evidence(suspect: Suspect) -> Iterator[tuple[str, Text]]:
     groups = holder_groups(suspect)
     for index, group in enumerate(groups[:_MOST_HOLDERS]):
         label = "and by" if index else "held by" if suspect.grows_by == "number" else "it is"
-        address = f"  {'such as ' * (len(group) > 1)}{group[0].address}" if group[0].address else ""
-        yield label, line(holder_words(group), (address, "cyan"))
+        yield label, line(holder_words(group), "  ", (sample_address(group[0].address, len(group)), "cyan"))
     if more := suspect.holder_count - sum(map(len, groups[:_MOST_HOLDERS])):
         yield "and by", line(f"{more:,} more")
-    if suspect.grows_by == "number" and (inner := _inner_steps(suspect)):
-        yield "by way of", line(inner)
+    if suspect.grows_by == "number" and suspect.via:
+        yield "by way of", line(ARROW.join([*suspect.via, suspect.class_name]))
     for index, site in enumerate(suspect.sites[:3]):
         other = f"  ({site.class_name})" if site.class_name != suspect.class_name else ""
         yield "" if index else "allocated", line((short_site(site.site), "green"), (other, "dim"))
@@ -148,21 +155,13 @@ def _evidence(suspect: Suspect) -> Iterator[tuple[str, Text]]:
         yield "samples", line(", ".join(quoted(sample, 32) for sample in suspect.samples[:3]))
     if suspect.freed_objects:
         which = {1: "it", 2: "both"}.get(suspect.holder_count, f"all {suspect.holder_count:,}")
-        freed = f"{size(suspect.freed_bytes or 0)} in {plural(suspect.freed_objects, 'object')}"
+        freed = size_in_objects(suspect.freed_bytes or 0, suspect.freed_objects)
         yield "fix", line(f"clear {which} to free {freed}")
     yield "next", line((suspect.next, "bold"))
 
 
-def _inner_steps(suspect: Suspect) -> str:
-    return ARROW.join([*suspect.via, suspect.class_name]) if suspect.via else ""
-
-
-def _noted(label: str, accumulations: list[Accumulation]) -> Iterator[tuple[str, Text]]:
-    for index, each in enumerate(accumulations):
-        yield (
-            "" if index else label,
-            line(each.path, (f"  {each.objects:,} of them, {size(each.bytes)}", "dim")),
-        )
+def _accumulation(found: Accumulation) -> Text:
+    return line(found.path, (f"  {found.objects:,} of them, {size(found.bytes)}", "dim"))
 
 
 def _step(series: Sequence[int | None], is_even: bool) -> float:

@@ -8,12 +8,22 @@ from rich.text import Text
 
 from heapgraph.api.results import ObjectDetails, Summary
 from heapgraph.api.retention import Retention, RetentionPath, Step
-from heapgraph.cli.render.layout import fields, line
+from heapgraph.cli.render.layout import fields, line, under
 from heapgraph.cli.render.rows import as_table
-from heapgraph.cli.render.words import plural, quoted, size
+from heapgraph.cli.render.words import (
+    of_length,
+    plural,
+    quoted,
+    size,
+    size_in_objects,
+)
 from heapgraph.common.rows import Row, Rows
 
 _HEAD_STEPS, _TAIL_STEPS = 8, 5
+_GARBAGE = (
+    "No GC root reaches it: it is garbage that the next GC frees, unless a root that the dump omits holds it."
+)
+_PROBABLE = "The dump omits this root, so it is inferred, and retained sizes under it are unknown."
 
 
 def summary_text(summary: Summary) -> RenderableType:
@@ -41,16 +51,16 @@ def summary_text(summary: Summary) -> RenderableType:
 def retention_text(retention: Retention) -> RenderableType:
     is_class = retention.target == retention.class_name
     subject = (
-        f"{retention.objects:,} {retention.class_name}"
+        f"{plural(retention.objects, 'instance')} of {retention.class_name}"
         if is_class
         else f"{retention.class_name} {retention.target}"
     )
     verb = "retain" if is_class and retention.objects != 1 else "retains"
-    retained = f"{size(retention.retained_bytes)} in {plural(retention.retained_objects, 'object')}"
+    retained = size_in_objects(retention.retained_bytes, retention.retained_objects)
     parts: list[RenderableType] = [line((subject, "bold"), f" {verb} {retained}")]
     for index, path in enumerate(retention.paths):
-        share = f"{path.count:,} by  " if is_class else ""
-        parts += [Text(), fields([(share.rstrip() or "path", line((path.text, "bold")))], indent=0)]
+        share = f"{path.count:,} held by" if is_class else "path"
+        parts += [Text(), fields([(share, line((path.text, "bold")))], indent=0)]
         if not path.reachable:
             is_probable = path.steps[0].address is None
             parts.append(line(("  " + (_PROBABLE if is_probable else _GARBAGE), "yellow")))
@@ -59,12 +69,6 @@ def retention_text(retention: Retention) -> RenderableType:
     if retention.other_objects:
         parts += [Text(), line(f"{retention.other_objects:,} more on other paths; --limit shows them")]
     return Group(*parts)
-
-
-_GARBAGE = (
-    "No GC root reaches it: it is garbage that the next GC frees, unless a root that the dump omits holds it."
-)
-_PROBABLE = "The dump omits this root, so it is inferred, and retained sizes under it are unknown."
 
 
 def retention_rows(retention: Retention) -> Rows:
@@ -82,7 +86,7 @@ def details_text(details: ObjectDetails) -> RenderableType:
         "block": details.block,
         "length": None if details.length is None else f"{details.length:,}",
         "own size": size(details.bytes),
-        "retains": f"{size(details.retained_bytes)} in {plural(details.retained_objects, 'object')}",
+        "retains": size_in_objects(details.retained_bytes, details.retained_objects),
         "allocated": details.site and details.site + (f" in {details.method}" if details.method else ""),
         "generation": details.generation,
         "dominator": f"{dominator['label']}  {dominator['address'] or ''}" if dominator else no_dominator,
@@ -136,11 +140,9 @@ def _steps_table(path: RetentionPath) -> Table:
             table.add_row("", "", line((f"└ ({step:,} more steps)", "dim")))
             continue
         via = f"{step.via} " if step.via else ""
-        unit = " bytes" if step.class_name in ("String", "Symbol") else ""
-        amount = f" of {step.length:,}{unit}" if step.length else ""
         detail = f"  {quoted(step.detail, 48)}" if step.detail else ""
         branch = "" if step is path.steps[0] else "└ "
-        name = (step.label + amount, "dim" if step.is_storage else "")
+        name = (step.label + of_length(step.length, step.class_name), "dim" if step.is_storage else "")
         table.add_row(
             size(step.retained_bytes),
             step.address or "GC root",
@@ -168,11 +170,8 @@ def _other_holders(rows: list[Row], is_class: bool) -> list[RenderableType]:
     if not rows:
         return []
     label = "that one is also held by" if is_class else "also held by"
-    held = [
-        ("" if index else label, line(row["path"], "  ", (row["address"] or "", "cyan")))
-        for index, row in enumerate(rows)
-    ]
-    return [Text(), fields(held)]
+    holders = [line(row["path"], "  ", (row["address"] or "", "cyan")) for row in rows]
+    return [Text(), fields(under(label, holders))]
 
 
 def _edges_table(rows: list[Row]) -> Table:

@@ -7,9 +7,15 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from heapgraph.api.walk import Walk, WalkEdge, WalkNode
-from heapgraph.cli.render.layout import fields, line
+from heapgraph.cli.render.layout import fields, line, under
 from heapgraph.cli.render.pictures.model import counted, hidden
-from heapgraph.cli.render.words import plural, quoted, size
+from heapgraph.cli.render.words import (
+    of_length,
+    plural,
+    quoted,
+    sample_address,
+    size,
+)
 from heapgraph.common.notation import ARROW
 from heapgraph.common.rows import Rows
 
@@ -40,7 +46,7 @@ def walk_text(walk: Walk) -> RenderableType:
                 stack += [(above, depth + 1) for above in reversed(holding[edge.source])]
     if not walk.nodes:
         parts.append(line("There is nothing to start from."))
-    notes = [("" if index else "Left out", line(text)) for index, text in enumerate(walk.left_out)]
+    notes = under("Left out", map(line, walk.left_out))
     return Group(*parts, *([Text(), fields(notes, indent=0)] if notes else []))
 
 
@@ -66,7 +72,7 @@ def node_name(node: WalkNode) -> str:
 
 
 def node_address(node: WalkNode) -> str:
-    return f"{'such as ' * (node.count > 1)}{node.address}" if node.address else ""
+    return sample_address(node.address, node.count)
 
 
 def node_remarks(node: WalkNode) -> Iterator[str]:
@@ -80,10 +86,7 @@ def node_remarks(node: WalkNode) -> Iterator[str]:
 
 
 def edge_words(edge: WalkEdge) -> list[str]:
-    steps = [
-        counted(step["count"], step["class"]) + (f" of {step['length']:,}" if step["length"] else "")
-        for step in edge.through
-    ]
+    steps = [counted(step["count"], step["class"]) + of_length(step["length"]) for step in edge.through]
     named = steps[-_MOST_STEPS:]
     rest = edge.hidden - len(named)
     through = ARROW.join(filter(None, [hidden(rest), *named]))

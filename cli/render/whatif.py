@@ -5,23 +5,20 @@ from rich.padding import Padding
 from rich.text import Text
 
 from heapgraph.api.whatif import WhatIf
-from heapgraph.cli.render.layout import fields, line
+from heapgraph.cli.render.layout import fields, line, under
 from heapgraph.cli.render.rows import as_table
-from heapgraph.cli.render.words import plural, size
+from heapgraph.cli.render.words import of_length, plural, sample_address, size_in_objects
 from heapgraph.common.rows import Row, Rows
 
 _COLUMNS = ["class", "objects", "bytes"]
 
 
 def whatif_text(result: WhatIf, limit: int) -> RenderableType:
-    freed = f"{size(result.freed_bytes)} in {plural(result.freed_objects, 'object')}"
-    facts = [
-        ("" if index else "Clearing", line(_name(row), "  ", (row["address"], "cyan")))
-        for index, row in enumerate(result.cleared)
-    ]
+    freed = size_in_objects(result.freed_bytes, result.freed_objects)
+    facts = under("Clearing", map(_cleared, result.cleared))
     facts.append(("frees", line((freed if result.freed_objects else "nothing", "bold"))))
     if result.weakly_held_objects:
-        amount = f"{size(result.weakly_held_bytes)} in {plural(result.weakly_held_objects, 'object')}"
+        amount = size_in_objects(result.weakly_held_bytes, result.weakly_held_objects)
         facts.append(("and later", line(f"{amount} that only a VM cache or a stack scan still holds")))
     parts: list[RenderableType] = [fields(facts, indent=0)]
     if result.classes:
@@ -43,17 +40,16 @@ def whatif_rows(result: WhatIf) -> Rows:
     return Rows(result.classes, _COLUMNS)
 
 
-def _name(row: Row) -> str:
-    return str(row["label"]) + (f" of {row['length']:,}" if row["length"] else "")
+def _cleared(row: Row) -> Text:
+    return line(row["label"] + of_length(row["length"]), "  ", (row["address"], "cyan"))
 
 
 def _holder(row: Row) -> Text:
-    is_many = row["holders"] > 1
-    amount = f", {row['holders']:,} of them" if is_many else f" of {row['length']:,}" if row["length"] else ""
-    address = f"  {'such as ' * is_many}{row['address']}" if row["address"] else ""
+    amount = f", {row['holders']:,} of them" if row["holders"] > 1 else of_length(row["length"])
+    address = sample_address(row["address"], row["holders"])
     return line(
         row["path"] + amount,
-        (address, "cyan"),
+        (address and f"  {address}", "cyan"),
         (f"  ({row['held_class']})", "dim"),
         ("  only through a cache or stack scan" * row["fallback"], "dim"),
     )

@@ -35,6 +35,23 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def size_in_objects(amount: int, objects: int) -> str:
+    return f"{size(amount)} in {plural(objects, 'object')}"
+
+
+def of_length(length: int | None, class_name: str = "") -> str:
+    """Follows a name: "Hash of 1,500", "String of 80 bytes"."""
+    return f" of {length:,}{length_unit(class_name)}" if length else ""
+
+
+def length_unit(class_name: str) -> str:
+    return " bytes" if class_name in ("String", "Symbol") else ""
+
+
+def sample_address(address: str | None, among: int) -> str:
+    return f"{'such as ' * (among > 1)}{address}" if address else ""
+
+
 def short_site(site: str) -> str:
     """A gem's file from the gem's folder on, as Ruby's backtraces are usually read."""
     return re.sub(r"^.*/gems/(?=[^/]+/)", "", site)

@@ -6,7 +6,13 @@ from heapgraph.api.leaks.report import Holder, LeakReport, Suspect
 from heapgraph.cli.render.leaks import growth_words, holder_groups
 from heapgraph.cli.render.pictures.model import Arrow, Box, Picture, counted, hidden
 from heapgraph.cli.render.pictures.written import add_written_path
-from heapgraph.cli.render.words import plural, short_site, size
+from heapgraph.cli.render.words import (
+    of_length,
+    plural,
+    sample_address,
+    short_site,
+    size,
+)
 
 _MOST_SUSPECTS, _MOST_HOLDERS, _MOST_SITES, _MOST_INNER_STEPS = 5, 4, 3, 3
 _VERDICTS = {"leak": "Leak", "none": "No leak", "unknown": "Verdict unknown"}
@@ -64,10 +70,9 @@ def _add_holders(picture: Picture, number: int, group: list[Holder], via: list[s
 
 def _holder_box(group: list[Holder]) -> Box:
     first, is_many = group[0], len(group) > 1
-    unit = " bytes" if first.class_name == "String" else ""
-    amount = f" of {first.length:,}{unit}" if first.length else ""
+    amount = of_length(first.length, first.class_name)
     if is_many:
         amount = "" if first.kind == "many objects" else f", {len(group):,} of them"
-    address = f"{'such as ' * is_many}{first.address}" if first.address else ""
+    address = sample_address(first.address, len(group))
     kind = f"({first.kind})" * (first.kind != "container" and first.kind not in first.path)
     return Box([amount, address, kind], None, "group" if is_many else "object")

@@ -4,7 +4,12 @@ from heapgraph.api.retention import Retention, RetentionPath, Step
 from heapgraph.cli.render.objects import shown_steps
 from heapgraph.cli.render.pictures.model import MOST_BOXES, Arrow, Box, Kind, Picture, counted, hidden
 from heapgraph.cli.render.pictures.written import add_written_path
-from heapgraph.cli.render.words import plural, quoted, size
+from heapgraph.cli.render.words import (
+    of_length,
+    plural,
+    quoted,
+    size,
+)
 
 
 def retention_picture(retention: Retention) -> Picture:
@@ -56,7 +61,7 @@ def _key(step: Step) -> str:
 def _box(step: Step) -> Box:
     kind: Kind = "module" if step.label != step.class_name else "object" if step.address else "root"
     lines = [
-        step.label + (f" of {step.length:,}" if step.length and step.is_container else ""),
+        step.label + of_length(step.length) * step.is_container,
         quoted(step.detail, 40) if step.detail else "",
         step.address or "",
         f"{size(step.retained_bytes)} retained",

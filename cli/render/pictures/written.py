@@ -2,7 +2,7 @@
 
 import re
 
-from heapgraph.cli.render.pictures.model import Arrow, Box, Kind, Picture
+from heapgraph.cli.render.pictures.model import Arrow, Box, Kind, Picture, hidden
 from heapgraph.common.notation import ARROW
 
 # An arrow inside a quoted key or a folded repeat does not end a step.
@@ -26,7 +26,7 @@ def add_written_path(picture: Picture, path: str, key: object, last: Box) -> Non
     arrow = Arrow()
     for index, step in enumerate(steps):
         if len(middle) > 1 and index in middle:
-            arrow = Arrow((f"{len(middle):,} hidden",), is_indirect=True)
+            arrow = Arrow((hidden(len(middle)),), is_indirect=True)
             continue
         is_last = index == len(steps) - 1
         own = key if is_last else tuple(steps[: index + 1])

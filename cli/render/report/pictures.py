@@ -1,7 +1,6 @@
 """The shapes of the report's small pictures; the templates draw them."""
 
 import math
-import re
 from collections import Counter
 from itertools import takewhile
 from typing import NamedTuple
@@ -9,12 +8,10 @@ from typing import NamedTuple
 from heapgraph.api.leaks.report import Holder, Suspect
 from heapgraph.api.report import HeapReport
 from heapgraph.cli.render.leaks import holder_groups, holder_words
-from heapgraph.common.notation import ARROW
+from heapgraph.cli.render.pictures.written import steps_of
 
 _MOST_BRANCHES = 3
 _MOST_BARS = 90
-# An arrow inside a hash key or a folded repeat, such as "(A → B) ×3", does not end a step.
-_STEP = re.compile(rf'(?:"(?:[^"\\]|\\.)*"|\([^()]*\) ×\d+|(?!{ARROW}).)+', re.DOTALL)
 
 
 class Branch(NamedTuple):
@@ -75,15 +72,7 @@ def generation_plot(report: HeapReport) -> GenerationPlot:
 
 def _branch(holders: list[Holder]) -> Branch:
     path, words = holders[0].path, holder_words(holders)
-    *above, own = _steps(path) or [""]
+    *above, own = steps_of(path)
     if not words.startswith(path):  # what the VM holds is explained instead of named
         return Branch([*above, ""], words[0].upper() + words[1:], holders)
     return Branch([*above, own], words.removeprefix(path), holders)
-
-
-def _steps(path: str) -> list[str]:
-    steps, at = [], 0
-    while step := _STEP.match(path, at):
-        steps.append(step[0])
-        at = step.end() + len(ARROW)
-    return steps
