@@ -1,6 +1,5 @@
 """What the commands for live processes share."""
 
-import re
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from heapgraph.cli.durations import parse_duration
+
 PANEL = "Live processes"
-_SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 
 Target = Annotated[
     str, typer.Argument(metavar="PID", help="A pid from `heapgraph ps`, or rbkit://HOST[:PORT[:PORT]].")
@@ -27,13 +27,7 @@ AllowCrash = Annotated[
 
 
 def duration_option(flag: str, explanation: str) -> Any:
-    return typer.Option(flag, parser=_seconds, metavar="TIME", help=explanation)
-
-
-def _seconds(text: str | float) -> float:
-    if not (match := re.fullmatch(r"(\d{1,6}(?:\.\d+)?)(ms|s|m|h|)", str(text))):
-        raise typer.BadParameter(f"{text} is not a time such as 250ms, 30s, 5m or 1h.")
-    return float(match[1]) * _SECONDS_PER_UNIT[match[2]]
+    return typer.Option(flag, parser=parse_duration, metavar="TIME", help=explanation)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from heapgraph.api.graph import DEFAULT_TIMEOUT, Graph
+from heapgraph.cli.durations import parse_timeout
 from heapgraph.cli.output import Output
 from heapgraph.cli.terminal import TerminalProgress
 from heapgraph.common.sizes import parse_size
@@ -17,7 +18,19 @@ from heapgraph.errors import HeapgraphError, UsageError
 
 FAILED, USAGE, LEAK_FOUND = 1, 2, 3
 TABULAR = ("text", "json", "csv")
+# The panels of the help.
+FINDING, LOOKING, ASKING, MANAGING = "Find a leak", "Look into a dump", "Ask in Cypher", "Manage dumps"
 _DATABASE = "Database and loading"
+
+
+def limit_option(explanation: str) -> Any:
+    return typer.Option("--limit", "-n", min=1, metavar="COUNT", help=explanation)
+
+
+def format_option(formats: tuple[str, ...], subject: str = "") -> Any:
+    explanation = subject + ", ".join(formats)
+    return typer.Option("--format", "-f", metavar="FORMAT", help=explanation, autocompletion=lambda: formats)
+
 
 DumpArgument = Annotated[
     str | None,
@@ -30,7 +43,9 @@ DumpSeries = Annotated[
     list[str] | None,
     typer.Argument(metavar="DUMP...", help="Files or loaded dumps of one process, oldest first."),
 ]
-Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="How many to show.")]
+Limit = Annotated[int, limit_option("How many to show.")]
+# For a command whose -o names the files that it makes.
+ListingFormat = Annotated[str | None, format_option(TABULAR, "For the list of files: ")]
 Parameters = Annotated[
     list[str] | None, typer.Option("--param", "-p", metavar="KEY=VALUE", help="A query parameter.")
 ]
@@ -38,6 +53,7 @@ Uri = Annotated[
     str | None,
     typer.Option(
         "--uri",
+        metavar="URI",
         help="Use this Neo4j, not the managed one. Also NEO4J_URI, with NEO4J_USERNAME and NEO4J_PASSWORD.",
         rich_help_panel=_DATABASE,
     ),
@@ -66,7 +82,11 @@ _Memory = Annotated[
 _Timeout = Annotated[
     float,
     typer.Option(
-        "--timeout", min=0, help="Seconds for each query; 0 for no limit.", rich_help_panel=_DATABASE
+        "--timeout",
+        parser=parse_timeout,
+        metavar="TIME",
+        help="The limit for each query, such as 90s or 5m; 0 for none.",
+        rich_help_panel=_DATABASE,
     ),
 ]
 _OutputFile = Annotated[
@@ -99,9 +119,7 @@ def command(
         wanted = {key for key in ("graph", "output", "progress") if own.pop(key, None)}
         added: dict[str, tuple[Any, Any]] = {"_context": (typer.Context, None)}
         if "output" in wanted:
-            choice = typer.Option(
-                "--format", "-f", metavar="FORMAT", help=", ".join(formats), autocompletion=lambda: formats
-            )
+            choice = format_option(formats)
             added |= {"_format": (Annotated[str | None, choice], None), "_file": (_OutputFile, None)}
         if "graph" in wanted:
             added |= _GRAPH_OPTIONS

@@ -6,7 +6,12 @@ import typer
 from heapgraph import Graph, to_data
 from heapgraph.api.browser import BrowserLink, browser_link, write_browser_files
 from heapgraph.cli.commands.queries import Dumps, complete_query
-from heapgraph.cli.options import Parameters, command, key_values
+from heapgraph.cli.options import (
+    ASKING,
+    Parameters,
+    command,
+    key_values,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.words import safe
 from heapgraph.errors import UsageError
@@ -14,7 +19,7 @@ from heapgraph.errors import UsageError
 app = typer.Typer()
 
 
-@command(app, rich_help_panel="Ask in Cypher")
+@command(app, rich_help_panel=ASKING)
 def browser(
     graph: Graph,
     output: Output,

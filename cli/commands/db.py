@@ -5,7 +5,7 @@ import typer
 from rich.console import Group, RenderableType
 
 from heapgraph.api.server import ServerStatus, server_status, start_server, stop_server
-from heapgraph.cli.options import command
+from heapgraph.cli.options import MANAGING, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.layout import fields, line
 from heapgraph.cli.render.words import size
@@ -17,7 +17,7 @@ db = typer.Typer(
     no_args_is_help=True,
 )
 app = typer.Typer()
-app.add_typer(db, name="db", rich_help_panel="Manage dumps")
+app.add_typer(db, name="db", rich_help_panel=MANAGING)
 
 
 @command(db)

@@ -4,14 +4,18 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.api import diff as api
-from heapgraph.cli.options import Limit, command
+from heapgraph.cli.options import (
+    FINDING,
+    Limit,
+    command,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.diff import diff_text
 
 app = typer.Typer()
 
 
-@command(app, rich_help_panel="Find a leak")
+@command(app, rich_help_panel=FINDING)
 def diff(
     graph: Graph,
     output: Output,

@@ -4,14 +4,17 @@ import typer
 from rich.console import Group
 
 from heapgraph import Dump, Graph, Rows, UsageError
-from heapgraph.cli.options import command, key_values
+from heapgraph.cli.options import (
+    MANAGING,
+    command,
+    key_values,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.layout import line
 from heapgraph.cli.render.rows import as_table
 from heapgraph.cli.render.words import plural, size
 
 app = typer.Typer()
-_PANEL = "Manage dumps"
 _COLUMNS = [
     "name",
     "runtime",
@@ -28,14 +31,17 @@ _COLUMNS = [
 _SHOWN = ("name", "objects", "bytes", "levels", "tags", "source")
 
 
-@command(app, rich_help_panel=_PANEL)
+@command(app, rich_help_panel=MANAGING)
 def load(
     graph: Graph,
     output: Output,
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="Dump files, also gzip or zstd, or `-`.")
     ],
-    name: Annotated[str | None, typer.Option(help="The dump's name. By default, the file's stem.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help="The dump's name. By default, the file's stem."),
+    ] = None,
     tag: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as host=web1 or release=42.")
     ] = None,
@@ -52,7 +58,7 @@ def load(
     output.emit(rows, text=lambda: Group(*(line(_loaded(dump, name)) for dump in dumps)))
 
 
-@command(app, rich_help_panel=_PANEL)
+@command(app, rich_help_panel=MANAGING)
 def dumps(graph: Graph, output: Output) -> None:
     """List the loaded dumps.
 
@@ -63,7 +69,7 @@ def dumps(graph: Graph, output: Output) -> None:
     output.emit(_rows(loaded), text=lambda: as_table(shown) if shown else line("No dump is loaded."))
 
 
-@command(app, rich_help_panel=_PANEL)
+@command(app, rich_help_panel=MANAGING)
 def drop(
     graph: Graph,
     output: Output,

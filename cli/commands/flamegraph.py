@@ -5,7 +5,11 @@ import typer
 from heapgraph import Graph
 from heapgraph.api import flamegraphs
 from heapgraph.api.flamegraphs import FlamegraphOf, FlamegraphUnit
-from heapgraph.cli.options import DumpArgument, command
+from heapgraph.cli.options import (
+    LOOKING,
+    DumpArgument,
+    command,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.flamegraph.stacks import as_folded, as_speedscope
 from heapgraph.cli.render.flamegraph.svg import as_svg
@@ -14,7 +18,7 @@ from heapgraph.cli.render.flamegraph.words import caveats
 app = typer.Typer()
 
 
-@command(app, formats=("folded", "svg", "speedscope", "json"), rich_help_panel="Look into a dump")
+@command(app, formats=("folded", "svg", "speedscope", "json"), rich_help_panel=LOOKING)
 def flamegraph(
     graph: Graph,
     output: Output,

@@ -14,7 +14,11 @@ from heapgraph.cli.live_options import (
     cleaning_up_on_signals,
     duration_option,
 )
-from heapgraph.cli.options import TABULAR, command
+from heapgraph.cli.options import (
+    TABULAR,
+    ListingFormat,
+    command,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.live import event_line, json_line, process_table
 
@@ -55,25 +59,26 @@ def capture(
     to: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", metavar="FILE|FOLDER", help="Where the dumps go. By default, a new folder."
+            "--output",
+            "--dumps",
+            "-o",
+            metavar="FILE|FOLDER",
+            help="Where the dumps go. By default, a new folder.",
         ),
     ] = None,
     every: Annotated[
         float | None, duration_option("--every", "The time between dumps; 30s by default.")
     ] = None,
     count: Annotated[
-        int | None, typer.Option("--count", min=1, help="How many: 1, or 3 with --every.")
+        int | None, typer.Option("--count", min=1, metavar="COUNT", help="How many: 1, or 3 with --every.")
     ] = None,
     gc: Annotated[bool, typer.Option("--gc/--no-gc", help="Collect garbage before each dump.")] = True,
     trace: Annotated[
-        bool, typer.Option("--trace", help="Record allocation sites until the last dump.")
+        bool, typer.Option("--trace/--no-trace", help="Record allocation sites until the last dump.")
     ] = False,
     in_process: InProcess = False,
     allow_crash: AllowCrash = False,
-    chosen: Annotated[
-        str | None,
-        typer.Option("--format", "-f", metavar="FORMAT", help="Of the list of dumps: text, json, csv"),
-    ] = None,
+    chosen: ListingFormat = None,
 ) -> None:
     """Take heap dumps of a running process, with the names of its constants and variables.
 

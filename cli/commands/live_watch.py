@@ -27,7 +27,9 @@ def watch(
     progress: Progress,
     target: Target,
     every: Annotated[float, duration_option("--every", "The time between samples.")] = 1.0,
-    count: Annotated[int | None, typer.Option("--count", min=1, help="Stop after this many samples.")] = None,
+    count: Annotated[
+        int | None, typer.Option("--count", min=1, metavar="COUNT", help="Stop after this many samples.")
+    ] = None,
     classes: Annotated[
         bool,
         typer.Option("--classes/--no-classes", help="Count objects by class, after a full GC each time."),

@@ -5,7 +5,15 @@ import typer
 from heapgraph import Graph, UsageError, to_data
 from heapgraph.api.dominators import dominator_tree
 from heapgraph.api.dump import TopBy
-from heapgraph.cli.options import TABULAR, DumpArgument, Limit, command
+from heapgraph.cli.options import (
+    FINDING,
+    LOOKING,
+    TABULAR,
+    DumpArgument,
+    Limit,
+    command,
+    limit_option,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import objects, pictures
 from heapgraph.cli.render.pictures.dominators import dominator_picture
@@ -13,10 +21,9 @@ from heapgraph.cli.render.pictures.model import MOST_BOXES
 from heapgraph.cli.render.pictures.retention import retention_picture
 
 app = typer.Typer()
-_PANEL = "Look into a dump"
 
 
-@command(app, rich_help_panel=_PANEL)
+@command(app, rich_help_panel=LOOKING)
 def summary(graph: Graph, output: Output, dump: DumpArgument = None) -> None:
     """Count a dump's objects and bytes, and list its largest classes.
 
@@ -27,15 +34,13 @@ def summary(graph: Graph, output: Output, dump: DumpArgument = None) -> None:
     output.emit(result, [row], text=lambda: objects.summary_text(result))
 
 
-@command(app, formats=TABULAR + pictures.FORMATS, rich_help_panel=_PANEL)
+@command(app, formats=TABULAR + pictures.FORMATS, rich_help_panel=LOOKING)
 def top(
     graph: Graph,
     output: Output,
     dump: DumpArgument = None,
     by: Annotated[TopBy, typer.Option(help="What to rank.")] = "retained",
-    limit: Annotated[
-        int | None, typer.Option("--limit", "-n", min=1, help="How many to show: 20 rows, or 80 boxes.")
-    ] = None,
+    limit: Annotated[int | None, limit_option("How many to show: 20 rows, or 80 boxes.")] = None,
 ) -> None:
     """List what takes the most memory, or draw the dominator tree.
 
@@ -53,7 +58,7 @@ def top(
         )
 
 
-@command(app, formats=TABULAR + pictures.FORMATS, rich_help_panel="Find a leak")
+@command(app, formats=TABULAR + pictures.FORMATS, rich_help_panel=FINDING)
 def why(
     graph: Graph,
     output: Output,
@@ -76,7 +81,7 @@ def why(
     )
 
 
-@command(app, rich_help_panel=_PANEL)
+@command(app, rich_help_panel=LOOKING)
 def show(
     graph: Graph,
     output: Output,

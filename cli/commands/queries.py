@@ -6,14 +6,20 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.api.library import describe_queries, query_file, query_source
-from heapgraph.cli.options import TABULAR, Parameters, command, key_values
+from heapgraph.cli.options import (
+    ASKING,
+    TABULAR,
+    Parameters,
+    command,
+    key_values,
+    limit_option,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.pictures import FORMATS, picture_renderers
 from heapgraph.cli.render.rows import as_table
 from heapgraph.errors import UsageError
 
 app = typer.Typer()
-_PANEL = "Ask in Cypher"
 
 
 def complete_query(incomplete: str) -> list[tuple[str, str]]:
@@ -25,7 +31,7 @@ def complete_query(incomplete: str) -> list[tuple[str, str]]:
 Dumps = Annotated[list[str] | None, typer.Argument(metavar="[DUMP]...", help="Files or loaded dumps.")]
 
 
-@command(app, formats=(*TABULAR, *FORMATS), rich_help_panel=_PANEL)
+@command(app, formats=(*TABULAR, *FORMATS), rich_help_panel=ASKING)
 def query(
     graph: Graph,
     output: Output,
@@ -34,16 +40,18 @@ def query(
     ],
     dumps: Dumps = None,
     param: Parameters = None,
+    limit: Annotated[int | None, limit_option("How many rows; the same as -p limit=COUNT.")] = None,
 ) -> None:
     """Run a query of the library. One that returns paths can be drawn.
 
     Example: heapgraph query referrers heap.json -p address=0x7f31c8a04e10
     """
-    rows = graph.query(name, *dumps or [], **key_values(param, "-p"))
+    values = key_values(param, "-p") | ({"limit": str(limit)} if limit else {})
+    rows = graph.query(name, *dumps or [], **values)
     output.emit(rows, **picture_renderers(rows))
 
 
-@command(app, rich_help_panel=_PANEL)
+@command(app, rich_help_panel=ASKING)
 def queries(
     graph: Graph,
     output: Output,
@@ -75,7 +83,7 @@ def queries(
         output.emit([{**rows[0], "cypher": text}], text=lambda: text + "\n")
 
 
-@command(app, formats=(*TABULAR, *FORMATS), rich_help_panel=_PANEL)
+@command(app, formats=(*TABULAR, *FORMATS), rich_help_panel=ASKING)
 def cypher(
     graph: Graph,
     output: Output,

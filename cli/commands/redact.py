@@ -5,13 +5,18 @@ import typer
 
 from heapgraph import Progress, to_data
 from heapgraph.api.redact import redact as redact_files
-from heapgraph.cli.options import TABULAR, command
+from heapgraph.cli.options import (
+    MANAGING,
+    TABULAR,
+    ListingFormat,
+    command,
+)
 from heapgraph.cli.output import Output
 
 app = typer.Typer()
 
 
-@command(app, rich_help_panel="Manage dumps")
+@command(app, rich_help_panel=MANAGING)
 def redact(
     progress: Progress,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="CRuby dumps, plain or compressed.")],
@@ -21,10 +26,7 @@ def redact(
             "--output", "-o", metavar="FILE|FOLDER", help="Where the copies go; a folder for several."
         ),
     ],
-    listing: Annotated[
-        str | None,
-        typer.Option("--format", "-f", metavar="FORMAT", help=f"For the list: {', '.join(TABULAR)}"),
-    ] = None,
+    listing: ListingFormat = None,
 ) -> None:
     """Copy dumps without their string and symbol values, to attach to a bug report.
 

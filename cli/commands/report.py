@@ -1,7 +1,11 @@
 import typer
 
 from heapgraph import Graph, UsageError
-from heapgraph.cli.options import DumpSeries, command
+from heapgraph.cli.options import (
+    FINDING,
+    DumpSeries,
+    command,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.report.html import as_html
 from heapgraph.cli.render.report.markdown import as_markdown
@@ -10,7 +14,7 @@ from heapgraph.cli.render.report.words import headline, privacy
 app = typer.Typer()
 
 
-@command(app, formats=("html", "markdown", "json"), rich_help_panel="Find a leak")
+@command(app, formats=("html", "markdown", "json"), rich_help_panel=FINDING)
 def report(graph: Graph, output: Output, dumps: DumpSeries = None) -> None:
     """Write the verdict and its evidence as one page that opens offline, or as Markdown for an issue.
 

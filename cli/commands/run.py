@@ -7,8 +7,11 @@ import typer
 
 from heapgraph import CaptureError, Graph, HeapgraphError, UsageError
 from heapgraph.api.live_leaks import DUMPS_FOR_A_VERDICT, program_leaks
+from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
 from heapgraph.cli.live_options import PANEL, InProcess, duration_option
-from heapgraph.cli.options import LEAK_FOUND, command
+from heapgraph.cli.options import (
+    command,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.live import program_rows, program_text
 
@@ -24,7 +27,8 @@ def run(
         float | None, duration_option("--every", "Take dumps this far apart, then give the verdict.")
     ] = None,
     count: Annotated[
-        int | None, typer.Option("--count", min=1, help="How many dumps to take; 3 by default.")
+        int | None,
+        typer.Option("--count", min=1, metavar="COUNT", help="How many dumps to take; 3 by default."),
     ] = None,
     warmup: Annotated[
         float | None, duration_option("--warmup", "Wait this long, not --every, for the first dump.")
@@ -32,7 +36,9 @@ def run(
     folder: Annotated[
         Path | None, typer.Option("--dumps", metavar="FOLDER", help="Keep the dumps here.")
     ] = None,
-    check: Annotated[bool, typer.Option("--check", help="Exit with 3 if the verdict is a leak.")] = False,
+    check: CheckFlag = False,
+    allow_growth: AllowGrowth = None,
+    accept: Accept = None,
     keep: Annotated[bool, typer.Option("--keep", help="Let the program run on after the last dump.")] = False,
     trace: Annotated[
         bool, typer.Option("--trace/--no-trace", help="Record where objects are allocated.")
@@ -45,10 +51,11 @@ def run(
     """
     from heapgraph.api.live import Program
 
-    if every is None and (count or folder or check or in_process or output.path or warmup is not None):
+    budget = Budget.from_flags(check, allow_growth, accept)
+    if every is None and (count or folder or budget or in_process or output.path or warmup is not None):
         raise UsageError("Without --every no dump is taken, so there is no verdict.", "Pass --every 30s.")
     count = count or DUMPS_FOR_A_VERDICT
-    if check and count < DUMPS_FOR_A_VERDICT:
+    if budget and count < DUMPS_FOR_A_VERDICT:
         raise UsageError(
             f"--check cannot fail with {count} dumps.", f"Pass --count {DUMPS_FOR_A_VERDICT} or more."
         )
@@ -76,10 +83,10 @@ def run(
             raise
         if status := program.wait() if keep else status:
             raise typer.Exit(status)
-    if check and taken < DUMPS_FOR_A_VERDICT:
+    if budget and taken < DUMPS_FOR_A_VERDICT:
         raise CaptureError(
             f"--check needs {DUMPS_FOR_A_VERDICT} dumps, and the program ended after {taken}.",
             "Pass a shorter --every, or give the program more work.",
         )
-    if check and report.verdict == "leak":
-        raise typer.Exit(LEAK_FOUND)
+    if budget:
+        budget.enforce([process.leaks for process in report.processes], graph.progress)

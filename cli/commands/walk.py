@@ -5,7 +5,13 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.api import walk as walks
-from heapgraph.cli.options import TABULAR, DumpArgument, command
+from heapgraph.cli.options import (
+    FINDING,
+    TABULAR,
+    DumpArgument,
+    command,
+    limit_option,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import pictures
 from heapgraph.cli.render.pictures.model import MOST_BOXES
@@ -15,7 +21,7 @@ from heapgraph.cli.render.walk import walk_rows, walk_text
 app = typer.Typer()
 
 
-@command(app, formats=pictures.FORMATS + TABULAR, rich_help_panel="Find a leak")
+@command(app, formats=pictures.FORMATS + TABULAR, rich_help_panel=FINDING)
 def walk(
     graph: Graph,
     output: Output,
@@ -33,7 +39,7 @@ def walk(
     all_types: Annotated[
         bool, typer.Option("--all-types", help="Also start from strings, arrays, hashes and DATA.")
     ] = False,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many nodes to show.")] = MOST_BOXES,
+    limit: Annotated[int, limit_option("How many nodes to show.")] = MOST_BOXES,
 ) -> None:
     """Draw everything that holds some objects, up to classes and GC roots.
 

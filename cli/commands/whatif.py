@@ -4,14 +4,19 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.api import whatif as fixes
-from heapgraph.cli.options import DumpArgument, Limit, command
+from heapgraph.cli.options import (
+    FINDING,
+    DumpArgument,
+    Limit,
+    command,
+)
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.whatif import whatif_rows, whatif_text
 
 app = typer.Typer()
 
 
-@command(app, rich_help_panel="Find a leak")
+@command(app, rich_help_panel=FINDING)
 def whatif(
     graph: Graph,
     output: Output,
