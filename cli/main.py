@@ -10,10 +10,13 @@ from typing import Annotated
 import typer
 
 from heapgraph.cli import commands
+from heapgraph.cli.help import GroupHelp
 from heapgraph.cli.options import Uri
 
 app = typer.Typer(
     name="heapgraph",
+    cls=GroupHelp,
+    rich_markup_mode=None,
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # a pretty traceback would print locals, and so passwords and dump values
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -37,7 +40,7 @@ def _common(
     context: typer.Context,
     uri: Uri = None,
     version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """Find what a Ruby process keeps, who keeps it and which line to change.

@@ -11,6 +11,7 @@ import typer
 
 from heapgraph.api.graph import DEFAULT_TIMEOUT, Graph
 from heapgraph.cli.durations import parse_timeout
+from heapgraph.cli.help import CommandHelp
 from heapgraph.cli.output import Output
 from heapgraph.cli.terminal import TerminalProgress
 from heapgraph.common.sizes import parse_size
@@ -153,7 +154,7 @@ def command(
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
-        app.command(name, **settings)(run)
+        app.command(name, cls=CommandHelp, **settings)(run)
         return function
 
     return register

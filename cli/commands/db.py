@@ -5,6 +5,7 @@ import typer
 from rich.console import Group, RenderableType
 
 from heapgraph.api.server import ServerStatus, server_status, start_server, stop_server
+from heapgraph.cli.help import GroupHelp
 from heapgraph.cli.options import MANAGING, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.layout import fields, line
@@ -12,6 +13,7 @@ from heapgraph.cli.render.words import size
 from heapgraph.common.progress import Progress
 
 db = typer.Typer(
+    cls=GroupHelp,
     help="Control the local Neo4j that other commands start for you. --uri has no bearing on it.\n\n"
     "Example: heapgraph db status",
     no_args_is_help=True,

@@ -55,6 +55,16 @@ def test_why_a_class_merges_paths(cli, known):
     assert cli.json("why", "Shop::Order", known.name, "--limit", "1")["other_objects"] == 2
 
 
+def test_why_a_class_says_so_in_a_sentence(cli, known):
+    lines = cli("why", "Order", known.name).stdout.splitlines()
+    assert lines[0] == "4 instances of Shop::Order retain 1.2 KB in 5 objects"
+    assert lines[2].startswith("2 held by  ")
+
+
+def test_query_takes_a_limit_like_other_commands(cli, known):
+    assert [row["class"] for row in cli.json("query", "top-classes", known.name, "-n", 1)] == ["Link"]
+
+
 def test_why_names_the_other_holders(cli, known):
     assert "also held by  Shop → Array" in cli("why", known.others[0], known.name).stdout
 

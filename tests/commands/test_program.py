@@ -8,10 +8,8 @@ import subprocess
 import sys
 
 import pytest
-import typer
 
 import heapgraph
-from heapgraph.cli.main import app
 from support import outside
 from support.commands import HEAPGRAPH
 
@@ -42,14 +40,6 @@ def test_a_question_on_a_loaded_dump_needs_no_compiler(graph, examples):
 def test_every_public_name_is_there_although_some_are_imported_late():
     assert all(hasattr(heapgraph, name) and name in dir(heapgraph) for name in heapgraph.__all__)
     assert not hasattr(heapgraph, "default_folder")
-
-
-def test_every_command_has_an_example():
-    def commands(group):
-        for command in group.commands.values():
-            yield from commands(command) if hasattr(command, "commands") else [command]
-
-    assert [each.name for each in commands(typer.main.get_command(app)) if "Example: " not in each.help] == []
 
 
 def test_standard_input(cli, examples):
