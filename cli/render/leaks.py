@@ -24,6 +24,7 @@ from heapgraph.common.rows import Rows
 
 _MOST_SUSPECTS = 5
 _MOST_HOLDERS = 4
+_UNEVEN = 2  # the ratio of the largest step to the smallest, beyond which their mean would mislead
 _TAGS = {
     "steady": "LEAK",
     "slowing": "SLOWING",
@@ -104,13 +105,16 @@ def growth_words(suspect: Suspect) -> str:
     counts, sizes = suspect.counts, suspect.bytes
     if len(counts) == 1:
         return f"{counts[0]:,} {suspect.class_name}, {size(sizes[0] or 0)} with what they own"
-    is_even = suspect.trend == "steady"
-    when = "per interval" if is_even else "in the last interval" if len(counts) > 2 else "between the dumps"
-    gained = signed_size(_step(sizes, is_even))
+    is_steady = suspect.trend == "steady"
+    when = "per interval" if is_steady else "in the last interval" if len(counts) > 2 else "between the dumps"
+    gained = signed_size(_step(sizes, is_steady))
     if suspect.grows_by == "size":
         return f"{suspect.class_name} grows in place, {gained} {when} ({_series(sizes, size)})"
+    if is_steady:
+        is_even = max(_steps(sizes)) <= _UNEVEN * min(_steps(sizes))
+        gained += " each time" if is_even else f" on average ({_series(sizes, size)})"
     series = _series(counts, "{:,}".format)
-    return f"{_step(counts, is_even):+,.0f} {suspect.class_name} {when} ({series}), {gained}{' each time' * is_even}"
+    return f"{_step(counts, is_steady):+,.0f} {suspect.class_name} {when} ({series}), {gained}"
 
 
 def holder_words(holders: Sequence[Holder]) -> str:
@@ -164,9 +168,13 @@ def _accumulation(found: Accumulation) -> Text:
     return line(found.path, (f"  {found.objects:,} of them, {size(found.bytes)}", "dim"))
 
 
-def _step(series: Sequence[int | None], is_even: bool) -> float:
-    steps = [(after or 0) - (before or 0) for before, after in pairwise(series)]
-    return sum(steps) / len(steps) if is_even else steps[-1]
+def _steps(series: Sequence[int | None]) -> list[int]:
+    return [(after or 0) - (before or 0) for before, after in pairwise(series)]
+
+
+def _step(series: Sequence[int | None], is_steady: bool) -> float:
+    steps = _steps(series)
+    return sum(steps) / len(steps) if is_steady else steps[-1]
 
 
 def _series(values: Sequence[int | None], show: Callable[[int], str]) -> str:

@@ -1,15 +1,17 @@
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from markdown_it import MarkdownIt
 
 from heapgraph.api.report import report
 from heapgraph.api.report.values import without_values
+from heapgraph.cli.render.leaks import growth_words
 from heapgraph.cli.render.report import pictures
 from heapgraph.cli.render.report.html import as_html
 from heapgraph.cli.render.report.markdown import as_markdown
-from heapgraph.cli.render.words import safe
+from heapgraph.cli.render.words import safe, size
 from support.heaps import Heap
 from support.pages import HOSTILE, chromium, opened
 
@@ -68,6 +70,15 @@ def page(browser, file):
 
 def texts(page, selector):
     return [" ".join(text.split()) for text in page.locator(selector).all_text_contents()]
+
+
+def test_a_step_of_the_allocation_tracers_table_is_no_growth_of_the_heap(cli, examples):
+    leaks = cli.json("leaks", *examples)
+    assert [round((b - a) / 100_000) for a, b in pairwise(leaks["heap_bytes"])] == [2, 7]
+    assert [round((b - a) / 100_000) for a, b in pairwise(leaks["heap_used_bytes"])] == [2, 2]
+    shown = [size(each) for each in leaks["heap_used_bytes"]]
+    assert f"{' → '.join(shown)} in use" in cli("leaks", *examples).stdout
+    assert f"| {shown[-1]} |" in cli("report", *examples, "--format", "markdown").stdout
 
 
 def test_it_leads_with_the_verdict_and_shows_the_evidence(page):
@@ -190,6 +201,13 @@ def test_a_holder_that_cannot_be_emptied_is_explained_and_gets_an_estimate(resul
     held = replace(suspect, holders=[holder], holder_count=1, freed_objects=None, freed_bytes=None)
     page = as_html(replace(result, leaks=replace(result.leaks, suspects=[held])))
     assert "ObjectSpace.define_finalizer" in page and "about the 60.0 KB that they own (an estimate)" in page
+
+
+def test_uneven_growth_is_not_passed_off_as_the_same_each_time(result):
+    suspect = result.leaks.suspects[0]
+    assert growth_words(suspect).endswith("+20.0 KB each time")
+    uneven = replace(suspect, bytes=[1000, 2000, 9000])
+    assert growth_words(uneven).endswith("+4.0 KB on average (1.0 KB → 2.0 KB → 9.0 KB)")
 
 
 def test_a_folded_repeat_is_one_step_of_the_picture(result):
