@@ -51,7 +51,7 @@ def _parameters(command: Any, context: Any) -> Iterator[Entry]:
         if each.param_type_name == "argument":
             yield "Arguments", each.metavar, each.help
         elif record := each.get_help_record(context):
-            yield _heading(each, "Options"), *record
+            yield _heading(each, "Options"), record[0], record[1]
 
 
 def _heading(item: Any, default: str) -> str:

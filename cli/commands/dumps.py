@@ -10,8 +10,8 @@ from heapgraph.cli.options import (
     key_values,
 )
 from heapgraph.cli.output import Output
+from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import line
-from heapgraph.cli.render.rows import as_table
 from heapgraph.cli.render.words import plural, size
 
 app = typer.Typer()
@@ -66,7 +66,7 @@ def dumps(graph: Graph, output: Output) -> None:
     """
     loaded = graph.dumps()
     shown = [{column: dump.facts[column] for column in _SHOWN} for dump in loaded]
-    output.emit(_rows(loaded), text=lambda: as_table(shown) if shown else line("No dump is loaded."))
+    output.emit(_rows(loaded), text=lambda: fitted_table(shown) if shown else line("No dump is loaded."))
 
 
 @command(app, rich_help_panel=MANAGING)

@@ -16,6 +16,7 @@ from heapgraph.cli.options import (
 )
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import objects, pictures
+from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.pictures.dominators import dominator_picture
 from heapgraph.cli.render.pictures.model import MOST_BOXES
 from heapgraph.cli.render.pictures.retention import retention_picture
@@ -47,7 +48,8 @@ def top(
     Example: heapgraph top heap.json --by class
     """
     if output.format not in pictures.FORMATS:
-        output.emit(graph.dump(dump).top(by, limit or 20))
+        rows = graph.dump(dump).top(by, limit or 20)
+        output.emit(rows, text=lambda: fitted_table(rows))
     elif by == "retained":
         tree = dominator_tree(graph.dump(dump), limit or MOST_BOXES)
         output.emit(tree, **pictures.renderers(lambda: dominator_picture(tree)))

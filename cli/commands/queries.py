@@ -15,8 +15,8 @@ from heapgraph.cli.options import (
     limit_option,
 )
 from heapgraph.cli.output import Output
+from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.pictures import FORMATS, picture_renderers
-from heapgraph.cli.render.rows import as_table
 from heapgraph.errors import UsageError
 
 app = typer.Typer()
@@ -48,7 +48,7 @@ def query(
     """
     values = key_values(param, "-p") | ({"limit": str(limit)} if limit else {})
     rows = graph.query(name, *dumps or [], **values)
-    output.emit(rows, **picture_renderers(rows))
+    output.emit(rows, text=lambda: fitted_table(rows), **picture_renderers(rows))
 
 
 @command(app, rich_help_panel=ASKING)
@@ -76,7 +76,9 @@ def queries(
     if name is None:
         output.emit(
             rows,
-            text=lambda: as_table([{key: row[key] for key in ("topic", "name", "question")} for row in rows]),
+            text=lambda: fitted_table(
+                [{key: row[key] for key in ("topic", "name", "question")} for row in rows]
+            ),
         )
     else:
         text = query_file(name) if source else query_source(graph, name, dumps or [], key_values(param, "-p"))
@@ -99,7 +101,7 @@ def cypher(
         key: value if key == "dump" else _typed(value) for key, value in key_values(param, "-p").items()
     }
     rows = graph.cypher(sys.stdin.read() if text == "-" else text, values, write=write)
-    output.emit(rows, **picture_renderers(rows))
+    output.emit(rows, text=lambda: fitted_table(rows), **picture_renderers(rows))
 
 
 def _typed(value: str) -> Any:

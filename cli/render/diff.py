@@ -3,8 +3,8 @@
 from rich.console import Group, RenderableType
 
 from heapgraph.api.diff import Diff, Turnover
+from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import line
-from heapgraph.cli.render.rows import as_table
 from heapgraph.cli.render.words import short_site, signed_size, size
 from heapgraph.common.notation import ARROW
 from heapgraph.common.rows import Row
@@ -22,7 +22,7 @@ def diff_text(diff: Diff) -> RenderableType:
 def _totals(diff: Diff) -> list[RenderableType]:
     if not diff.rows:
         return [line(f"No {diff.by} differs in {ARROW.join(diff.dumps)}.")]
-    parts = [line((ARROW.join(diff.dumps), "bold")), as_table([_total_row(row) for row in diff.rows])]
+    parts = [line((ARROW.join(diff.dumps), "bold")), fitted_table([_total_row(row) for row in diff.rows])]
     if any(None in row["bytes"] for row in diff.rows):
         parts.append(
             line((f"? is under the threshold of {size(diff.threshold_bytes or 0)}, and not recorded.", "dim"))
@@ -54,7 +54,7 @@ def _objects(diff: Diff) -> list[RenderableType]:
         | {"site": short_site(row["site"] or "")}
         for row in diff.rows
     ]
-    return [*map(_turnover, diff.turnover), line(), line((title, "bold")), as_table(rows)]
+    return [*map(_turnover, diff.turnover), line(), line((title, "bold")), fitted_table(rows)]
 
 
 def _turnover(interval: Turnover) -> RenderableType:

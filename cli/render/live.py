@@ -10,9 +10,9 @@ from rich.text import Text
 
 from heapgraph.api.live_leaks import ProgramReport
 from heapgraph.api.results import to_data
+from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import line
 from heapgraph.cli.render.leaks import leak_rows, leak_text
-from heapgraph.cli.render.rows import as_table
 from heapgraph.cli.render.words import plural, safe, size
 from heapgraph.common.rows import Row
 
@@ -36,7 +36,7 @@ FIGURES: list[tuple[str, str, Callable[[int], str]]] = [
 
 
 def process_table(rows: list[Row]) -> RenderableType:
-    return as_table(
+    return fitted_table(
         [row | {"parent": str(row["parent"]), "command": row["command"][:_COMMAND_WIDTH]} for row in rows]
     )
 

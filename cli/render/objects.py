@@ -8,8 +8,8 @@ from rich.text import Text
 
 from heapgraph.api.results import ObjectDetails, Summary
 from heapgraph.api.retention import Retention, RetentionPath, Step
+from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import fields, line, under
-from heapgraph.cli.render.rows import as_table
 from heapgraph.cli.render.words import (
     of_length,
     plural,
@@ -45,7 +45,7 @@ def summary_text(summary: Summary) -> RenderableType:
         rows.append(("tags", line(", ".join(f"{key}={value}" for key, value in summary.tags.items()))))
     kind = [summary.runtime, summary.ruby_version, "redacted" * summary.redacted, "partial" * summary.partial]
     title = line((summary.name, "bold"), f" ({', '.join(filter(None, kind))})")
-    return Group(title, fields(rows), Text(), as_table(summary.classes))
+    return Group(title, fields(rows), Text(), fitted_table(summary.classes))
 
 
 def retention_text(retention: Retention) -> RenderableType:
@@ -100,7 +100,7 @@ def details_text(details: ObjectDetails) -> RenderableType:
         ("Refers to", details.reference_count, details.references),
         ("Referred to by", details.referrer_count, details.referrers),
     ):
-        shown = f", the {len(rows)} that retain most" if len(rows) < count else ""
+        shown = f", the {len(rows):,} that retain{'s' * (len(rows) == 1)} most" if len(rows) < count else ""
         parts += [Text(), line((f"{title} {count:,}", "bold"), shown), _edges_table(rows)]
     return Group(*parts)
 

@@ -1,12 +1,11 @@
 """What a fix would free, as text and as rows."""
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.text import Text
 
 from heapgraph.api.whatif import WhatIf
-from heapgraph.cli.render.layout import fields, line, under
-from heapgraph.cli.render.rows import as_table
+from heapgraph.cli.render.fitting import fitted_table
+from heapgraph.cli.render.layout import fields, indented, line, under
 from heapgraph.cli.render.words import of_length, plural, sample_address, size_in_objects
 from heapgraph.common.rows import Row, Rows
 
@@ -26,7 +25,7 @@ def whatif_text(result: WhatIf, limit: int) -> RenderableType:
         if rest:
             totals = {name: sum(row[name] for row in rest) for name in ("objects", "bytes")}
             classes.append({"class": f"({len(rest):,} more)", **totals})
-        parts += [Text(), Padding(as_table(classes), (0, 0, 0, 2), expand=False)]
+        parts += [Text(), indented(fitted_table(classes))]
     if result.surviving_objects:
         holders = [(f"{row['objects']:,}", _holder(row)) for row in result.still_held_by]
         if others := result.surviving_objects - sum(row["objects"] for row in result.still_held_by):
