@@ -52,6 +52,11 @@ def test_the_python_in_the_api_page_runs(graph, monkeypatch, capsys):
     assert capsys.readouterr().out.splitlines()[:2] == ["leak Cart [500, 1000, 1500]", "Checkout → Hash"]
 
 
+def test_the_ci_page_shows_what_a_failing_check_prints(cli, examples):
+    (shown,) = blocks("docs/ci.md", "text")
+    assert cli("leaks", *examples, "--check", status=3).stderr.endswith(shown)
+
+
 def test_the_query_to_copy_runs(cli, examples, tmp_path):
     (tmp_path / "hashes.cypher").write_text(blocks("docs/extending.md", "cypher")[0])
     assert cli.json("query", tmp_path / "hashes.cypher", examples[2])[0]["pairs"] == 1500
