@@ -141,6 +141,8 @@ def command(
                         options["memory"] = options["memory"] and parse_size(options["memory"], "--memory")
                         options["uri"] = options["uri"] or shared["_context"].obj
                         arguments["graph"] = stack.enter_context(Graph(**options, progress=progress))
+                    if {"graph", "output"} <= wanted:
+                        arguments["output"].partial_dumps = arguments["graph"].partial_dumps
                     function(**arguments)
             except HeapgraphError as error:
                 progress.fail(error)

@@ -7,9 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 
-from heapgraph.cli.render.rows import as_csv, as_json, as_table
+from heapgraph.cli.render import partial
+from heapgraph.cli.render.fitting import fitted_table
+from heapgraph.cli.render.layout import line
+from heapgraph.cli.render.rows import as_csv, as_json
 from heapgraph.common.rows import Row
 from heapgraph.errors import HeapgraphError, UsageError
 
@@ -24,6 +27,7 @@ class Output:
     def __init__(self, formats: Sequence[str], chosen: str | None, path: Path | None) -> None:
         """The first of `formats` is the default. Mistakes are refused here, before any work is done."""
         self.path = None if str(path) == "-" else path
+        self.partial_dumps: set[str] = set()  # behind the result; a saved answer says so itself
         self.format = chosen or self._implied(formats)
         if self.format not in formats:
             raise UsageError(
@@ -43,11 +47,18 @@ class Output:
         """
         table = result if rows is None else rows
         defaults = {
-            "json": lambda: as_json(result),
-            "csv": lambda: as_csv(table),
-            "text": lambda: as_table(table),
+            "json": lambda: as_json(partial.marked_data(result) if self.partial_dumps else result),
+            "csv": lambda: as_csv(partial.marked_rows(table) if self.partial_dumps else table),
+            "text": lambda: fitted_table(table),
         }
         rendered = (renderers.get(self.format) or defaults[self.format])()
+        # A terminal has just shown the warning, and plain strings are meant for other programs.
+        if (
+            self.notes
+            and self.format == "text"
+            and not (self.is_terminal or isinstance(rendered, str | bytes))
+        ):
+            rendered = Group(rendered, *map(line, self.notes))
         if not isinstance(rendered, str | bytes):
             if self.is_terminal:
                 Console().print(rendered)
@@ -58,6 +69,10 @@ class Output:
             rendered = "".join(text.rstrip() + "\n" for text in captured.get().splitlines())
         with self.open() as file:
             file.write(rendered.encode() if isinstance(rendered, str) else rendered)
+
+    @property
+    def notes(self) -> list[str]:
+        return partial.notes(self.partial_dumps)
 
     @property
     def is_terminal(self) -> bool:

@@ -54,7 +54,10 @@ def load(
         raise UsageError("--name fits one file only.", "Load the files one by one, or leave --name out.")
     tags = key_values(tag, "--tag")
     dumps = [graph.load(file, name=name, tags=tags).require() for file in files]
-    rows = [{**row, "new": dump.is_new} for row, dump in zip(_rows(dumps), dumps, strict=True)]
+    rows = [
+        {**row, "new": dump.is_new, "partial": dump.facts["partial"]}
+        for row, dump in zip(_rows(dumps), dumps, strict=True)
+    ]
     output.emit(rows, text=lambda: Group(*(line(_loaded(dump, name)) for dump in dumps)))
 
 

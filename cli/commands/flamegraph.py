@@ -14,6 +14,7 @@ from heapgraph.cli.output import Output
 from heapgraph.cli.render.flamegraph.stacks import as_folded, as_speedscope
 from heapgraph.cli.render.flamegraph.svg import as_svg
 from heapgraph.cli.render.flamegraph.words import caveats
+from heapgraph.cli.render.partial import marked_flamegraph
 
 app = typer.Typer()
 
@@ -38,11 +39,12 @@ def flamegraph(
     result = flamegraphs.flamegraph(
         later, kind, since=None if since is None else graph.dump(since), unit=unit
     )
+    drawn = marked_flamegraph(result) if output.partial_dumps else result
     output.emit(
         result,
-        folded=lambda: as_folded(result),
-        svg=lambda: as_svg(result),
-        speedscope=lambda: as_speedscope(result),
+        folded=lambda: as_folded(drawn),
+        svg=lambda: as_svg(drawn),
+        speedscope=lambda: as_speedscope(drawn),
     )
     for caveat in caveats(result):
         graph.progress.note(caveat)

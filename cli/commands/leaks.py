@@ -27,6 +27,8 @@ def leaks(
     report = graph.leaks(*dumps or [])
     for warning in report.warnings:
         graph.progress.warn(warning)
-    output.emit(report, leak_rows(report), text=lambda: leak_text(report), **leak_renderers(report))
+    output.emit(
+        report, leak_rows(report), text=lambda: leak_text(report), **leak_renderers(report, output.notes)
+    )
     if budget:
         budget.enforce([report], graph.progress)

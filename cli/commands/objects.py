@@ -16,7 +16,6 @@ from heapgraph.cli.options import (
 )
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import objects, pictures
-from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.pictures.dominators import dominator_picture
 from heapgraph.cli.render.pictures.model import MOST_BOXES
 from heapgraph.cli.render.pictures.retention import retention_picture
@@ -49,10 +48,10 @@ def top(
     """
     if output.format not in pictures.FORMATS:
         rows = graph.dump(dump).top(by, limit or 20)
-        output.emit(rows, text=lambda: fitted_table(rows))
+        output.emit(rows)
     elif by == "retained":
         tree = dominator_tree(graph.dump(dump), limit or MOST_BOXES)
-        output.emit(tree, **pictures.renderers(lambda: dominator_picture(tree)))
+        output.emit(tree, **pictures.renderers(lambda: dominator_picture(tree), output.notes))
     else:
         raise UsageError(
             f"There is no picture of --by {by}.",
@@ -79,7 +78,7 @@ def why(
         result,
         objects.retention_rows(result),
         text=lambda: objects.retention_text(result),
-        **pictures.renderers(lambda: retention_picture(result)),
+        **pictures.renderers(lambda: retention_picture(result), output.notes),
     )
 
 

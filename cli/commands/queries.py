@@ -48,7 +48,7 @@ def query(
     """
     values = key_values(param, "-p") | ({"limit": str(limit)} if limit else {})
     rows = graph.query(name, *dumps or [], **values)
-    output.emit(rows, text=lambda: fitted_table(rows), **picture_renderers(rows))
+    output.emit(rows, **picture_renderers(rows, output.notes))
 
 
 @command(app, rich_help_panel=ASKING)
@@ -101,7 +101,7 @@ def cypher(
         key: value if key == "dump" else _typed(value) for key, value in key_values(param, "-p").items()
     }
     rows = graph.cypher(sys.stdin.read() if text == "-" else text, values, write=write)
-    output.emit(rows, text=lambda: fitted_table(rows), **picture_renderers(rows))
+    output.emit(rows, **picture_renderers(rows, output.notes))
 
 
 def _typed(value: str) -> Any:

@@ -55,5 +55,5 @@ def walk(
         result,
         walk_rows(result),
         text=lambda: walk_text(result),
-        **pictures.renderers(lambda: walk_picture(result)),
+        **pictures.renderers(lambda: walk_picture(result), output.notes),
     )

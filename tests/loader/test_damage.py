@@ -85,6 +85,25 @@ def test_a_cut_file_loads_on_request_and_every_answer_says_so(cli, clean, tmp_pa
         assert "Partial dump" in cli(*command, summary["name"], status=None).stderr
 
 
+@pytest.mark.parametrize(
+    ("command", "formats"),
+    [
+        (["top"], "text json csv dot"),
+        (["leaks"], "text json csv dot"),
+        (["why", "String"], "text json dot"),
+        (["query", "top-classes"], "text json csv"),
+        (["flamegraph"], "folded svg speedscope json"),
+        (["report"], "html markdown"),
+    ],
+)
+def test_a_saved_answer_about_a_cut_file_says_so_itself(cli, clean, examples, tmp_path, command, formats):
+    (tmp_path / "partial.json").write_bytes(REFUSED["cut"][0](clean))
+    for each in formats.split():
+        saved = cli(*command, tmp_path / "partial.json", "--allow-truncated", "--format", each).stdout
+        assert re.search(r'[Pp]artial dump|"partial": true|,partial\n.*,true\n', saved), each
+    assert "partial" not in cli("top", examples[0], "--format", "json").stdout
+
+
 def test_a_cut_at_the_end_of_a_line_shows_in_dangling_references(cli, clean, tmp_path):
     (tmp_path / "short.json").write_bytes(clean[: clean.index(b"\n", 900_000) + 1])
     assert "objects that the file lacks" in cli.json("summary", tmp_path / "short.json")["warnings"][0]

@@ -11,9 +11,9 @@ from heapgraph.common.rows import Row
 __all__ = ["FORMATS", "leak_renderers", "picture_renderers", "renderers"]
 
 
-def picture_renderers(rows: Sequence[Row]) -> Renderers:
-    return renderers(lambda: rows_picture(rows))
+def picture_renderers(rows: Sequence[Row], notes: Sequence[str] = ()) -> Renderers:
+    return renderers(lambda: rows_picture(rows), notes)
 
 
-def leak_renderers(report: LeakReport) -> Renderers:
-    return renderers(lambda: leak_picture(report))
+def leak_renderers(report: LeakReport, notes: Sequence[str] = ()) -> Renderers:
+    return renderers(lambda: leak_picture(report), notes)

@@ -3,7 +3,7 @@
 import math
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypedDict
 
 from heapgraph.cli.render.pictures.model import Arrow, Box, Picture
@@ -34,11 +34,15 @@ class Renderers(TypedDict):
     png: Callable[[], str | bytes]
 
 
-def renderers(build: Callable[[], Picture]) -> Renderers:
+def renderers(build: Callable[[], Picture], notes: Sequence[str] = ()) -> Renderers:
     """For `Output.emit`. The picture is built only if one of its formats is chosen."""
-    return Renderers(
-        dot=lambda: draw(build(), "dot"), svg=lambda: draw(build(), "svg"), png=lambda: draw(build(), "png")
-    )
+
+    def drawn(format: str) -> str | bytes:
+        picture = build()
+        picture.notes[:0] = notes
+        return draw(picture, format)
+
+    return Renderers(dot=lambda: drawn("dot"), svg=lambda: drawn("svg"), png=lambda: drawn("png"))
 
 
 def label(lines: Iterable[str], end: str = r"\n") -> str:

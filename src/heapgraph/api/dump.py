@@ -83,6 +83,8 @@ class Dump:
         """Refuse a question that this dump cannot answer, and load its objects if they are needed."""
         for warning in self.warnings:
             self.graph.progress.warn(f"{self.name}: {warning}")
+        if self.facts["partial"]:
+            self.graph.partial_dumps.add(self.name)
         if "roots" in needs and not self.facts["has_roots"]:
             raise DumpError(
                 f"The dump {self.name} has no GC roots, so it cannot say what holds what. "

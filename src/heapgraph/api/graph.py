@@ -51,6 +51,7 @@ class Graph:
         self._redact, self._allow_truncated, self._timeout = redact, allow_truncated, timeout or None
         self._memory = memory
         self._is_checked = False
+        self.partial_dumps: set[str] = set()  # the cut dumps that questions have been asked about
 
     def __enter__(self) -> Self:
         return self

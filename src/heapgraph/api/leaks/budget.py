@@ -26,7 +26,8 @@ def read_accepted(path: str | os.PathLike[str]) -> set[str]:
         lines = Path(path).read_text("utf-8-sig", errors="replace").splitlines()
     except OSError as error:
         raise UsageError(
-            f"Cannot read {path}: {error.strerror}.", "Check the path; the file may be empty."
+            f"Cannot read {path}: {error.strerror}.",
+            "Check the path. To accept nothing yet, create an empty file.",
         ) from None
     entries = [line.partition("#")[0].strip().lower() for line in lines]
     for number, entry in enumerate(entries, 1):
