@@ -56,24 +56,6 @@ def write_objects(claim: Claim, tables: HeapTables, progress: Progress) -> None:
             advance(count)
 
 
-def mark(name):
-    import psutil
-
-    import heapgraph
-
-    c = psutil.Process(heapgraph.server_status().pid).cpu_times()
-    print(
-        name,
-        round(time.time() % 10000, 1),
-        "server",
-        round(c.user + c.system, 1),
-        "py",
-        round(time.process_time(), 1),
-        psutil.Process().memory_info().rss >> 20,
-        flush=True,
-    )
-
-
 class _Blocks:
     def __init__(self, tables: HeapTables) -> None:
         self._objects = objects = tables.catalog.objects
