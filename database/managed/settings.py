@@ -3,7 +3,6 @@
 import math
 import os
 import random
-import re
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from heapgraph.common.sizes import parse_size
 from heapgraph.database.managed.layout import HOST
 from heapgraph.errors import DatabaseError, UsageError
 
@@ -86,14 +86,13 @@ def server_memory() -> int:
     if not text:
         machine = min([psutil.virtual_memory().total, *cgroup_limits()])
         return max(_LEAST_MEMORY, min(machine // 3, _MOST_MEMORY))
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([mg])(?:i?b)?", text.strip().lower())
-    memory = int(float(match[1]) * MIB * (1024 if match[2] == "g" else 1)) if match else 0
-    if memory < _LEAST_MEMORY:
-        raise UsageError(
-            f"HEAPGRAPH_SERVER_MEMORY is {text!r}, which is not a size of 512M or more.",
-            "Write it like 768M or 4G, or unset it.",
-        )
-    return memory
+    with suppress(UsageError):
+        if (memory := parse_size(text, "HEAPGRAPH_SERVER_MEMORY", is_binary=True)) >= _LEAST_MEMORY:
+            return memory
+    raise UsageError(
+        f"HEAPGRAPH_SERVER_MEMORY is {text!r}, which is not a size of 512M or more.",
+        "Write it like 768M or 4G, or unset it.",
+    )
 
 
 def cgroup_limits(system: Path = Path("/")) -> Iterator[int]:

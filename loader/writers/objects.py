@@ -1,7 +1,5 @@
 """Writes a dump's object level over Bolt."""
 
-import os
-import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -16,7 +14,7 @@ from heapgraph.loader.tables import HeapTables
 from heapgraph.loader.writers import bolt
 from heapgraph.loader.writers.claims import Claim
 
-_BLOCK = int(os.environ.get("BL", 5_000))  # objects in one transaction
+_BLOCK = 5_000  # objects in one transaction
 _MOST_REFERENCES = 8 * _BLOCK  # a block with more leaves its relationships for later
 _ENDS = ["start", "end"]
 
