@@ -21,7 +21,7 @@ _MOST_MEMORY = 16_384 * MIB
 # Below the ports that systems lend to outgoing connections, so that a port is still free next time.
 _PORTS = range(20_000, 32_000)
 _IDLE_MINUTES = 120
-_LARGE_STORE = 300 * MIB
+_LARGE_STORE = 100 * MIB
 _FEW_CORES = 3
 
 # Unless told otherwise, Neo4j reports to its maker and announces itself on the local network.
@@ -55,6 +55,7 @@ def configuration(bolt_port: int, http_port: int, memory: int) -> dict[str, str]
             "internal.dbms.cypher_ip_blocklist": "0.0.0.0/0,::/0",
             "server.memory.pagecache.size": str(memory - heap_size(memory)),
             "db.tx_log.rotation.retention_policy": "keep_none",
+            "internal.dbms.index_population.workers": str(min(os.cpu_count() or 1, 4)),
             "internal.dbms.dump_diagnostics": "false",
             "internal.dbms.bolt.netty_server_shutdown_quiet_period_duration": "0s",
         }
