@@ -23,6 +23,9 @@ from heapgraph.loader.tables import CODE, HeapTables, Trait
 _LEAST_BYTES = 2048
 _MOST_PATHS = 6000
 _CODE_DISCOUNT = 16  # compiled code would fill two thirds of a Rails outline, and hardly ever changes
+_SPARE_DISCOUNT = (
+    256  # so that a huge table that counts as unused, like the allocation tracer's, keeps its name
+)
 _MOST_FOLDED_KEYS = 50_000
 _MOST_SHARED = 1000
 _SITES_PER_PATH = 6
@@ -51,6 +54,7 @@ class OwnerPathOutline:
         weight = subtree_sums(
             self._own["used_bytes"] // np.where(in_code, _CODE_DISCOUNT, 1), order, paths.parent
         )
+        weight = np.maximum(weight, self._total["bytes"] // _SPARE_DISCOUNT)
         self.threshold = threshold(weight, _LEAST_BYTES, _MOST_PATHS)
         self._is_kept = weight >= self.threshold
         self._kept = np.flatnonzero(self._is_kept)

@@ -168,3 +168,19 @@ def test_growth_with_no_single_holder_does_not_clear_the_process(graph, tmp_path
         files.append(heap.write(tmp_path / f"{size}.json"))
     report = graph.leaks(*files)
     assert (report.verdict, report.suspects) == ("unknown", [])
+
+
+def test_growth_that_only_changed_owner_is_called_an_upper_bound(graph, tmp_path):
+    base = next(_bases)
+    for number in (1, 2, 3):
+        heap = Heap(base)
+        log, payload = heap.array([]), heap.instance("Payload", memsize=2_000_000)
+        heap.module("Log", log)
+        heap.module("Spare", *[payload] * (number < 3))
+        heap.refer(log, *(heap.instance("Entry", payload, memsize=400) for _ in range(100 * number)))
+        heap.records[log]["length"] = 100 * number
+        heap.write(tmp_path / f"{number}.json")
+    report = graph.leaks(*sorted(tmp_path.iterdir()))
+    assert (report.verdict, report.suspects[0].counts) == ("leak", [100, 200, 300])
+    (warning,) = report.warnings
+    assert "Entry grew more than the whole heap" in warning

@@ -79,6 +79,7 @@ def test_a_step_of_the_allocation_tracers_table_is_no_growth_of_the_heap(cli, ex
     shown = [size(each) for each in leaks["heap_used_bytes"]]
     assert f"{' → '.join(shown)} in use" in cli("leaks", *examples).stdout
     assert f"| {shown[-1]} |" in cli("report", *examples, "--format", "markdown").stdout
+    assert "(VM);(allocation tracer) " in cli("flamegraph", examples[2], "--since", examples[1]).stdout
 
 
 def test_it_leads_with_the_verdict_and_shows_the_evidence(page):

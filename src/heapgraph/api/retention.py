@@ -11,6 +11,8 @@ from heapgraph.queries.parameters import is_address
 if TYPE_CHECKING:
     from heapgraph.api.dump import Dump
 
+MOST_OTHER_HOLDERS = 5
+
 
 @dataclass(frozen=True)
 class Step:
@@ -120,7 +122,7 @@ def _of_object(dump: "Dump", address: str | int) -> Retention:
 
 def _other_referrers(dump: "Dump", path: RetentionPath) -> list[Row]:
     """Cutting the path frees nothing while these remain."""
-    rows = dump.query("other-holders", address=path.steps[-1].address)
+    rows = dump.query("other-holders", address=path.steps[-1].address, limit=MOST_OTHER_HOLDERS)
     return [{**row, "path": retention_path(row["path"], 1, 0).text} for row in rows]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from heapgraph.api.leaks.candidates import Candidate, find_candidates
-from heapgraph.api.leaks.report import Accumulation, LeakReport, Trend
+from heapgraph.api.leaks.report import Accumulation, LeakReport, Suspect, Trend
 from heapgraph.api.leaks.suspects import describe
 from heapgraph.api.leaks.verdict import judge
 from heapgraph.api.series import as_series
@@ -22,6 +22,7 @@ _MOST_ACCUMULATIONS = 8
 _MOST_NOTED = 3
 _TRENDS: tuple[Trend, ...] = ("steady", "slowing", "started", "grew", "arriving", "large")
 _LEAST_TURNOVER = 200
+_NOTABLE_BYTES = 500_000
 _MOST_FIXES = 5
 _MOST_REFERENCES_FOR_FIXES = 1_000_000  # they take a search of the whole heap
 
@@ -75,8 +76,23 @@ def weigh_growth(graph: "Graph", given: list["Dump"]) -> LeakReport:
             Accumulation(row["path"], row["objects"], row["bytes"])
             for row in sorted(steady, key=lambda row: -row["bytes"])[:_MOST_NOTED]
         ],
-        warnings=series.warnings + [f"{dump.name}: {warning}" for dump in dumps for warning in dump.warnings],
+        warnings=[
+            *series.warnings,
+            *(f"{dump.name}: {warning}" for dump in dumps for warning in dump.warnings),
+            *_overstated(dumps, suspects),
+        ],
     )
+
+
+def _overstated(dumps: list["Dump"], suspects: list[Suspect]) -> list[str]:
+    """A path's bytes also rise when it becomes the owner of what another path owned before."""
+    heap_growth = max(dumps[-1].facts["used_bytes"] - dumps[0].facts["used_bytes"], 0)
+    return [
+        f"The bytes of {each.class_name} grew more than the whole heap in use. Some may be spare capacity or "
+        "have had another owner before, so take that growth as an upper bound."
+        for each in suspects
+        if (each.bytes[-1] or 0) - (each.bytes[0] or 0) > 1.25 * heap_growth + _NOTABLE_BYTES
+    ]
 
 
 def _trend(dumps: list["Dump"], candidate: Candidate) -> Trend:
