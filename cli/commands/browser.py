@@ -6,12 +6,7 @@ import typer
 from heapgraph import Graph, to_data
 from heapgraph.api.browser import BrowserLink, browser_link, write_browser_files
 from heapgraph.cli.commands.queries import Dumps, complete_query
-from heapgraph.cli.options import (
-    ASKING,
-    Parameters,
-    command,
-    key_values,
-)
+from heapgraph.cli.options import ASKING, Parameters, command, key_values
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.words import safe
 from heapgraph.errors import UsageError

@@ -4,11 +4,7 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.api import diff as api
-from heapgraph.cli.options import (
-    FINDING,
-    Limit,
-    command,
-)
+from heapgraph.cli.options import FINDING, Limit, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.diff import diff_text
 

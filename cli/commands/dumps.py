@@ -4,11 +4,7 @@ import typer
 from rich.console import Group
 
 from heapgraph import Dump, Graph, Rows, UsageError
-from heapgraph.cli.options import (
-    MANAGING,
-    command,
-    key_values,
-)
+from heapgraph.cli.options import MANAGING, command, key_values
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import line

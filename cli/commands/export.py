@@ -5,11 +5,7 @@ import typer
 from heapgraph import Graph
 from heapgraph.api.export import FORMATS, ExportFormat
 from heapgraph.api.export import export as export_dump
-from heapgraph.cli.options import (
-    MANAGING,
-    DumpArgument,
-    command,
-)
+from heapgraph.cli.options import MANAGING, DumpArgument, command
 from heapgraph.cli.output import Output
 
 app = typer.Typer()

@@ -5,11 +5,7 @@ import typer
 from heapgraph import Graph
 from heapgraph.api import flamegraphs
 from heapgraph.api.flamegraphs import FlamegraphOf, FlamegraphUnit
-from heapgraph.cli.options import (
-    LOOKING,
-    DumpArgument,
-    command,
-)
+from heapgraph.cli.options import LOOKING, DumpArgument, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.flamegraph.stacks import as_folded, as_speedscope
 from heapgraph.cli.render.flamegraph.svg import as_svg

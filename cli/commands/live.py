@@ -14,11 +14,7 @@ from heapgraph.cli.live_options import (
     cleaning_up_on_signals,
     duration_option,
 )
-from heapgraph.cli.options import (
-    TABULAR,
-    ListingFormat,
-    command,
-)
+from heapgraph.cli.options import TABULAR, ListingFormat, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.live import event_line, json_line, process_table
 

@@ -5,15 +5,7 @@ import typer
 from heapgraph import Graph, UsageError, to_data
 from heapgraph.api.dominators import dominator_tree
 from heapgraph.api.dump import TopBy
-from heapgraph.cli.options import (
-    FINDING,
-    LOOKING,
-    TABULAR,
-    DumpArgument,
-    Limit,
-    command,
-    limit_option,
-)
+from heapgraph.cli.options import FINDING, LOOKING, TABULAR, DumpArgument, Limit, command, limit_option
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import objects, pictures
 from heapgraph.cli.render.pictures.dominators import dominator_picture
@@ -47,8 +39,7 @@ def top(
     Example: heapgraph top heap.json --by class
     """
     if output.format not in pictures.FORMATS:
-        rows = graph.dump(dump).top(by, limit or 20)
-        output.emit(rows)
+        output.emit(graph.dump(dump).top(by, limit or 20))
     elif by == "retained":
         tree = dominator_tree(graph.dump(dump), limit or MOST_BOXES)
         output.emit(tree, **pictures.renderers(lambda: dominator_picture(tree), output.notes))

@@ -6,14 +6,7 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.api.library import describe_queries, query_file, query_source
-from heapgraph.cli.options import (
-    ASKING,
-    TABULAR,
-    Parameters,
-    command,
-    key_values,
-    limit_option,
-)
+from heapgraph.cli.options import ASKING, TABULAR, Parameters, command, key_values, limit_option
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.pictures import FORMATS, picture_renderers

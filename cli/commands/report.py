@@ -1,11 +1,7 @@
 import typer
 
 from heapgraph import Graph, UsageError
-from heapgraph.cli.options import (
-    FINDING,
-    DumpSeries,
-    command,
-)
+from heapgraph.cli.options import FINDING, DumpSeries, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.report.html import as_html
 from heapgraph.cli.render.report.markdown import as_markdown

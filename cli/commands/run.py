@@ -9,9 +9,7 @@ from heapgraph import CaptureError, Graph, HeapgraphError, UsageError
 from heapgraph.api.live_leaks import DUMPS_FOR_A_VERDICT, program_leaks
 from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
 from heapgraph.cli.live_options import PANEL, InProcess, duration_option
-from heapgraph.cli.options import (
-    command,
-)
+from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.live import program_rows, program_text
 
@@ -37,13 +35,13 @@ def run(
         Path | None, typer.Option("--dumps", metavar="FOLDER", help="Keep the dumps here.")
     ] = None,
     check: CheckFlag = False,
-    allow_growth: AllowGrowth = None,
-    accept: Accept = None,
     keep: Annotated[bool, typer.Option("--keep", help="Let the program run on after the last dump.")] = False,
     trace: Annotated[
         bool, typer.Option("--trace/--no-trace", help="Record where objects are allocated.")
     ] = True,
     in_process: InProcess = False,
+    allow_growth: AllowGrowth = None,
+    accept: Accept = None,
 ) -> None:
     """Start a Ruby program so that it can be captured. With --every, dump it and name its leak.
 

@@ -5,13 +5,7 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.api import walk as walks
-from heapgraph.cli.options import (
-    FINDING,
-    TABULAR,
-    DumpArgument,
-    command,
-    limit_option,
-)
+from heapgraph.cli.options import FINDING, TABULAR, DumpArgument, command, limit_option
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import pictures
 from heapgraph.cli.render.pictures.model import MOST_BOXES

@@ -4,12 +4,7 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.api import whatif as fixes
-from heapgraph.cli.options import (
-    FINDING,
-    DumpArgument,
-    Limit,
-    command,
-)
+from heapgraph.cli.options import FINDING, DumpArgument, Limit, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.whatif import whatif_rows, whatif_text
 

@@ -10,13 +10,7 @@ from heapgraph.api.results import ObjectDetails, Summary
 from heapgraph.api.retention import MOST_OTHER_HOLDERS, Retention, RetentionPath, Step
 from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import fields, line, under
-from heapgraph.cli.render.words import (
-    of_length,
-    plural,
-    quoted,
-    size,
-    size_in_objects,
-)
+from heapgraph.cli.render.words import of_length, plural, quoted, size, size_in_objects
 from heapgraph.common.rows import Row, Rows
 
 _HEAD_STEPS, _TAIL_STEPS = 8, 5

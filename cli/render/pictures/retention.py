@@ -4,12 +4,7 @@ from heapgraph.api.retention import Retention, RetentionPath, Step
 from heapgraph.cli.render.objects import shown_steps
 from heapgraph.cli.render.pictures.model import MOST_BOXES, Arrow, Box, Kind, Picture, counted, hidden
 from heapgraph.cli.render.pictures.written import add_written_path
-from heapgraph.cli.render.words import (
-    of_length,
-    plural,
-    quoted,
-    size,
-)
+from heapgraph.cli.render.words import of_length, plural, quoted, size
 
 
 def retention_picture(retention: Retention) -> Picture:
