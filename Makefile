@@ -15,7 +15,7 @@ test: $(INSTALLED)
 test-extended: $(INSTALLED)
 	$(BIN)/pytest -m 'extended and not exhaustive' $(ARGS)
 
-# The remaining combinations of Rubies, servers and stages. Run it before a release.
+# The remaining Rubies, servers and rare faults. Run it before a release.
 test-exhaustive: $(INSTALLED)
 	$(BIN)/pytest -m exhaustive $(ARGS)
 

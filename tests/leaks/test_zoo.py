@@ -21,7 +21,7 @@ def runs():
         for name, (version, trace) in (SETUPS | MORE_SETUPS if case in CORE else SETUPS).items():
             if version is None or not case.startswith("rails_"):
                 is_quick = name == "system" and case in QUICK
-                is_usual = name == "system" or case == "uploads" or (name in SETUPS and case in CORE)
+                is_usual = name == "system" or case == "uploads" or (name in SETUPS and case in QUICK)
                 marks = [] if is_quick else [pytest.mark.extended]
                 marks += [] if is_usual else [pytest.mark.exhaustive]
                 yield pytest.param(case, version, trace, id=f"{case}-{name}", marks=marks)

@@ -51,6 +51,7 @@ def test_a_taken_port_and_a_lost_password_cost_no_data(server):
 
 
 @pytest.mark.extended
+@pytest.mark.exhaustive
 def test_a_port_taken_at_the_last_moment_and_a_changed_password(server, monkeypatch):
     before = server.start()
     ask(before, f"ALTER CURRENT USER SET PASSWORD FROM '{before.password}' TO 'changed-in-browser'")
@@ -71,6 +72,8 @@ def non_ascii_cache(tmp_path, monkeypatch):
     shutil.copytree(downloaded.folder, Distribution().folder, ignore=shutil.ignore_patterns("aot"))
 
 
+@pytest.mark.extended
+@pytest.mark.exhaustive
 def test_a_torn_first_start_then_ctrl_c_then_a_deleted_home(new_server, tmp_path, non_ascii_cache):
     home = tmp_path / "home"
     first = client(home, "server.start()")
@@ -120,6 +123,7 @@ def test_a_failed_start_quotes_the_log(new_server, monkeypatch):
 
 
 @pytest.mark.extended
+@pytest.mark.exhaustive
 def test_a_damaged_store_is_reported_and_left_alone(server, lasting_home, new_server, tmp_path):
     if not server.status().store_bytes:
         server.start()

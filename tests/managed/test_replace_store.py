@@ -76,6 +76,7 @@ def test_sigkill_during_the_import(server, old, arguments, lasting_home):
 
 
 @pytest.mark.extended
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("step", "names"), [("stores.put_in_service", ["old"]), ("launch.bring_up", ["new 1", "new 2"])]
 )

@@ -11,7 +11,10 @@ from support.other_server import other_server
 CHAIN = 2500
 
 
-@pytest.fixture(scope="package", params=["pinned", pytest.param("5.26", marks=pytest.mark.extended)])
+@pytest.fixture(
+    scope="package",
+    params=["pinned", pytest.param("5.26", marks=[pytest.mark.extended, pytest.mark.exhaustive])],
+)
 def server(request, graph, tmp_path_factory):
     if request.param == "pinned":
         yield graph

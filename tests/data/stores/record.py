@@ -33,6 +33,7 @@ with heapgraph.connect() as graph, tempfile.TemporaryDirectory() as scratch:
         heap.module("Till", receipts)
         for count in range(100 * number):
             heap.refer(receipts, heap.instance("Receipt", heap.string(f"no. {count}"), memsize=200, **site))
+        heap.records[receipts]["length"] = 100 * number
         file = heap.write(Path(scratch, f"format-{FORMAT_VERSION}-{number}.json"))
         graph.load(file, tags={"host": "web"}, objects=number == 1)
     graph.cypher("MATCH (d:Dump) SET d.source = d.name + '.json', d.loaded_by = 'user@host'", write=True)
