@@ -16,7 +16,7 @@ from heapgraph.errors import DumpError
 from heapgraph.loader.readers import alienist, cruby, jruby
 from heapgraph.loader.readers.cruby import blocks, sidecar
 from heapgraph.loader.readers.cruby.repair import Repairer
-from heapgraph.loader.readers.cruby.spelling import Record
+from heapgraph.loader.readers.cruby.spelling import Record, odd_figure
 from heapgraph.loader.source import Source
 
 _ADDRESSES = ("address", "class", "superclass", "default", "receiver_class")
@@ -103,7 +103,7 @@ class Redactor:
         self, name: str, content: Iterable[bytes | bytearray], output: IO[bytes]
     ) -> tuple[int, int]:
         repairer = Repairer()
-        number = foreign = marked = 0
+        number = foreign = marked = odd = 0
         for block in content:
             copied = []
             for line in bytes(block).split(b"\n")[:-1]:
@@ -122,14 +122,16 @@ class Redactor:
                 elif plain:
                     copied += [line, b"\n"]
                 elif record and _is_heap_record(record):
-                    copied.append(self._rewritten(record))
+                    is_odd = odd_figure(record) is not None
+                    copied.append(_DAMAGED_RECORD if is_odd else self._rewritten(record))
+                    odd += is_odd
                 else:
                     foreign += record is not None
             output.write(b"".join(copied))
             repairer.check_noise(name, number)
         repairer.give_up()
         output.write(_DAMAGED_RECORD * (len(repairer.damaged) - marked))
-        return repairer.skipped + foreign, len(repairer.damaged)
+        return repairer.skipped + foreign + odd, len(repairer.damaged) + odd
 
     def _rewritten(self, record: Record) -> bytes:
         kept: Record = {}

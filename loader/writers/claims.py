@@ -31,7 +31,7 @@ class Claim:
 
     def write(self, cypher: str, **parameters: Any) -> Rows:
         """`cypher` must return one row, by aggregating."""
-        # These find their nodes by id, so a store that grows is no reason to plan them again.
+        # These find their nodes by id or by a dump's name, so a store that grows is no reason to plan them again.
         rows = self.database.write(
             "CYPHER replan=skip MATCH (:HeapgraphName {name: $dump, writer: $writer}) "
             f"CALL () {{ {cypher} }} RETURN *",

@@ -64,7 +64,7 @@ def lines(found):
 
 
 def as_a_data_frame(content):
-    found = values(content, lambda value: float(value) if type(value) is int else value)
+    found = values(content, lambda value: float(value) if isinstance(value, int) else value)
     columns = dict.fromkeys(key for each in found for key in each)
     return lines(columns | each for each in found)
 

@@ -232,3 +232,13 @@ def test_it_needs_no_database(cli, tmp_path):
         env={"HEAPGRAPH_HOME": str(tmp_path / "home")},
     )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["1.json", "2.json"]
+
+
+def test_a_size_that_cannot_be_read_is_not_lost_in_silence(tmp_path):
+    heap = Heap(0x7B1000000000)
+    heap.module("Odd", heap.instance("Thing", memsize="40 B"), heap.instance("Thing"))
+    log = '{"type":null,"address":"1 Main St"}\n'
+    (tmp_path / "odd.json").write_text(heap.write(tmp_path / "plain.json").read_text() + log)
+    (copy,) = redact([tmp_path / "odd.json"], tmp_path / "copy.json")
+    assert copy.dropped_lines == 2
+    assert "1 damaged records" in read_tables(copy.file, tmp_path).catalog.warnings[0]

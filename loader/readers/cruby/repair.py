@@ -70,7 +70,8 @@ class Repairer:
 
 
 def is_record(found: object) -> bool:
-    return isinstance(found, dict) and "type" in found and ("address" in found or "root" in found)
+    keys = {key for key, value in found.items() if value is not None} if isinstance(found, dict) else set()
+    return "type" in keys and ("address" in keys or "root" in keys)
 
 
 def _is_record_start(text: bytes) -> bool:

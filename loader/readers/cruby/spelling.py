@@ -8,7 +8,7 @@ from heapgraph.loader.readers.cruby.scanner import FLAG_KEYS, NUMBER_KEYS
 Record = dict[str, Any]
 
 _WHOLE_NUMBER = re.compile(r"(-?\d{1,20})(?:\.0*)?")
-_FLAGS = {"true": True, "false": False, "1": True, "0": False}
+_FLAGS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
 
 
 def respelled(record: Record) -> Record:
@@ -22,12 +22,17 @@ def respelled(record: Record) -> Record:
     return fields
 
 
-def odd_field(record: Record) -> str:
-    """What is wrong with a record that the scanner rejects even so. It quotes nothing of the dump."""
+def odd_figure(record: Record) -> str | None:
+    """What is wrong with a record's numbers and flags even so. It quotes nothing of the dump."""
     for key in sorted(record.keys() & NUMBER_KEYS):
         if type(record[key]) is not int:
             return f'"{key}" is not a whole number'
     for key in sorted(record.keys() & FLAG_KEYS):
         if type(record[key]) is not bool:
             return f'"{key}" is neither true nor false'
-    return 'an address is not written like "0x7f01", or a name is not a string'
+    return None
+
+
+def odd_field(record: Record) -> str:
+    """For a record that the scanner rejects."""
+    return odd_figure(record) or 'an address is not written like "0x7f01", or a name is not a string'
