@@ -52,11 +52,14 @@ def explain(error: Exception, address: Address, is_managed: bool, writing: bool)
 
 
 def too_old(address: Address, version: str) -> DatabaseError:
-    oldest = ".".join(map(str, OLDEST_SERVER))
     return DatabaseError(
-        f"Neo4j at {address.uri} is {version}, and heapgraph needs {oldest} or later.",
+        f"Neo4j at {address.uri} is {version}, and heapgraph needs {_oldest()} or later.",
         "Upgrade it, or leave out --uri and NEO4J_URI to use the managed server.",
     )
+
+
+def _oldest() -> str:
+    return ".".join(map(str, OLDEST_SERVER))
 
 
 def _unreachable(error: BaseException, server: str) -> DatabaseError:
@@ -70,7 +73,7 @@ def _unreachable(error: BaseException, server: str) -> DatabaseError:
             "Name its authority in SSL_CERT_FILE, or use neo4j+ssc:// for a self-signed one.",
         )
     if "does not support communication with this driver" in text:
-        return DatabaseError(f"{server} is too old for heapgraph.", "Use Neo4j 5.26 or later.")
+        return DatabaseError(f"{server} is too old for heapgraph.", f"Use Neo4j {_oldest()} or later.")
     return DatabaseError(
         f"Cannot reach {server}: {str(causes[-1]).splitlines()[0] if str(causes[-1]) else type(error).__name__}",
         "Check that it runs, that this is its Bolt port (7687 by default), and whether it needs TLS (neo4j+s://).",

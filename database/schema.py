@@ -77,7 +77,8 @@ LABELS = {
             "repaired_lines": "Lines of invalid JSON that were recovered.",
             "skipped_lines": "Lines that were no record.",
             "warnings": "What limits every answer about it.",
-            "path_threshold_bytes": "Owner paths that use less are folded. Compiled code counts a sixteenth.",
+            "path_threshold_bytes": "Owner paths that use less are folded, unless they have 256 times as many "
+            "`total_bytes`. Compiled code counts a sixteenth.",
             "site_threshold_bytes": "Sites with less are folded, by file.",
             "group_threshold_bytes": "Dominator groups that retain less are folded.",
             "lineage": "Equal for dumps of one process and its forks.",
