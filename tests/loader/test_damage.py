@@ -53,6 +53,7 @@ REFUSED = {
         lambda content: re.sub(rb'"memsize":(\d+)', rb'"memsize":"\1 B"', content),
         '"memsize" is not a whole number',
     ),
+    "a comma before each brace": (lambda content: content.replace(b"}\n", b",}\n"), "are not valid JSON"),
     "deep nesting": (lambda content: b"[" + RECORD + b"," + b"[" * 100_000, "levels deep"),
 }
 

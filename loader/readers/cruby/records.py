@@ -90,6 +90,11 @@ class Records(ColumnFolder):
         self.repaired_lines += repairer.repaired
         self.skipped_lines += repairer.skipped
         damaged = repairer.damaged
+        if len(damaged) > max(self.count, 1):
+            raise DumpError(
+                f"Most records of {self._source.name} are not valid JSON, the first on line {damaged[0]:,}.",
+                "Another tool has rewritten it. Load the file as Ruby wrote it.",
+            )
         if damaged and damaged[-1] > max(last_good_line, repairer.last_record_line):
             self.warnings.append(self._source.cut(f"in the middle of line {damaged.pop():,}"))
             self.partial = True
