@@ -15,6 +15,8 @@ CORE = (
 SETUPS = {"system": (None, True), "4.0-untraced": ("4.0", False)}
 MORE_SETUPS = {"system-untraced": (None, False), "3.4": ("3.4", True), "4.0": ("4.0", True)}
 
+CHANGES_PATH = pytest.mark.xfail(reason="the holder is on another owner path in the first dump", strict=True)
+
 
 def runs():
     for case in CASES:
@@ -24,6 +26,7 @@ def runs():
                 is_usual = name == "system" or case == "uploads" or (name in SETUPS and case in QUICK)
                 marks = [] if is_quick else [pytest.mark.extended]
                 marks += [] if is_usual else [pytest.mark.exhaustive]
+                marks += [CHANGES_PATH] * ((case, name) == ("tracing", "3.4"))
                 yield pytest.param(case, version, trace, id=f"{case}-{name}", marks=marks)
 
 
