@@ -23,9 +23,8 @@ from heapgraph.loader.tables import CODE, HeapTables, Trait
 _LEAST_BYTES = 2048
 _MOST_PATHS = 6000
 _CODE_DISCOUNT = 16  # compiled code would fill two thirds of a Rails outline, and hardly ever changes
-_SPARE_DISCOUNT = (
-    256  # so that a huge table that counts as unused, like the allocation tracer's, keeps its name
-)
+# So that a huge table that counts as unused, like the allocation tracer's, keeps its name.
+_SPARE_DISCOUNT = 256
 _MOST_FOLDED_KEYS = 50_000
 _MOST_SHARED = 1000
 _SITES_PER_PATH = 6

@@ -21,9 +21,8 @@ def write_graph(claim: Claim, graph: Graph) -> None:
             for each in graph.relationships
             if each.start_label == each.end_label == nodes.label
         }
-        return nodes.label, create_linked_nodes(claim, *nodes, links) if links else create_nodes(
-            claim, *nodes
-        )
+        created = create_linked_nodes(claim, *nodes, links) if links else create_nodes(claim, *nodes)
+        return nodes.label, created
 
     largest_first = sorted(graph.nodes, key=lambda nodes: -sum(map(len, nodes.columns.values())))
     with ThreadPoolExecutor(2) as pool:

@@ -70,9 +70,7 @@ class _Blocks:
 def _crossing(graph: ObjectGraph, blocks: _Blocks) -> Iterator[tuple[str, pa.RecordBatch]]:
     for type_name, batches in graph.relationship_batches(5 * bolt.BATCH).items():
         for batch in batches:
-            rest = batch.filter(~blocks.is_inside(batch))
-            for start in range(0, len(rest), bolt.BATCH):
-                yield type_name, rest.slice(start, bolt.BATCH)
+            yield type_name, batch.filter(~blocks.is_inside(batch))
 
 
 def _columns(relationships: pa.RecordBatch, number_of: Callable[[Array], Array]) -> Columns:
