@@ -95,8 +95,8 @@ def _of_process(series: Series, all_fixes: bool) -> LeakReport:
 
 def _diagnose(dumps: Sequence[LoadedDump]) -> tuple[Observations, Diagnosis, str | None]:
     seen = observe(dumps)
-    movements, unfollowed = follow_growth(dumps, worth_following(seen, _MODEL))
-    return seen, diagnose(seen, movements, _MODEL), unfollowed
+    survivals, unfollowed = follow_growth(dumps, worth_following(seen, _MODEL))
+    return seen, diagnose(seen, survivals, _MODEL), unfollowed
 
 
 def _leak_in_other_order(series: Series, seen: Observations, judgement: Judgement) -> Judgement | None:

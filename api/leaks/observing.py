@@ -5,8 +5,8 @@ from itertools import chain
 
 from heapgraph.api.loaded import LoadedDump
 from heapgraph.common.errors import DumpError
-from heapgraph.common.movement import Movement
 from heapgraph.common.rows import Row
+from heapgraph.common.survival import Survival
 from heapgraph.diagnosis.growth.finding import Growth
 from heapgraph.diagnosis.growth.observations import DumpFigures, Holding, Observations, PathHistory, PathSite
 
@@ -41,8 +41,8 @@ def observe(dumps: Sequence[LoadedDump], keys: list[str] | None = None) -> Obser
 
 def follow_growth(
     dumps: Sequence[LoadedDump], growths: list[Growth]
-) -> tuple[dict[str, Movement], str | None]:
-    """The movement of each growth by its name or, where objects cannot be followed, the reason."""
+) -> tuple[dict[str, Survival], str | None]:
+    """The survival of each growth by its name or, where objects cannot be followed, the reason."""
     if not growths:
         return {}, None
     if not all(dump.facts["stable_addresses"] for dump in dumps):
@@ -53,7 +53,7 @@ def follow_growth(
         tables = [dump.tables() for dump in dumps]
     except DumpError:
         return {}, "somebody else loaded these dumps, and has their parsed tables"
-    from heapgraph.loader.analysis.movement import FollowedPath, ObjectsByAddress, follow
+    from heapgraph.loader.analysis.survival import FollowedPath, ObjectsByAddress, follow
 
     trusts_sites = not any(dump.facts.get("sites_doubtful") for dump in dumps)
     trusts_values = len({dump.facts["hash_key"] for dump in dumps}) == 1
@@ -67,8 +67,8 @@ def follow_growth(
         for growth in growths
     ]
     found = zip(growths, follow(snapshots, wanted), strict=True)
-    movements = {growth.name: movement for growth, movement in found if movement}
-    return movements, _COMPACTED if len(movements) < len(growths) else None
+    survivals = {growth.name: survival for growth, survival in found if survival}
+    return survivals, _COMPACTED if len(survivals) < len(growths) else None
 
 
 def _fill_in_folded(dump: LoadedDump, at: int, rows: list[Row]) -> set[str]:

@@ -36,7 +36,7 @@ def _target(seen: Observations, suspect: Suspect, found: Candidate) -> str:
     if is_specific and is_most(min(held, principal.counts[-1]), in_heap):
         return suspect.class_name
     own = next((each for each in found.findings if each.growth.entry is principal), found.lead)
-    return (own.movement and own.movement.newest) or principal.addresses[0]
+    return (own.survival and own.survival.newest) or principal.addresses[0]
 
 
 def _block_files(last: LoadedDump, suspect: Suspect, found: Candidate) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from heapgraph.common.notation import ARROW
 from heapgraph.common.origins import is_agents
-from heapgraph.diagnosis.growth.holders import Gainers, counts_of, gaining_holders, identity_of
+from heapgraph.diagnosis.growth.holders import GrowingHolders, counts_of, gaining_holders, identity_of
 from heapgraph.diagnosis.growth.model import is_most
 from heapgraph.diagnosis.growth.observations import Observations, PathHistory, gain, steps_of
 from heapgraph.diagnosis.report import Holder
@@ -22,7 +22,7 @@ class Growth:
     grows_by: Literal["number", "size"]
     amounts: list[int]  # objects, or bytes if it grows in size
     used_bytes: list[int]
-    gainers: Gainers
+    gainers: GrowingHolders
     holders: list[Holder]  # those of `gainers` or stand-ins for them, then the other holders of the objects
     contents: list[PathHistory] = field(default_factory=list)  # the entry and what multiplies under it
     holder_keys: set[str] = field(default_factory=set)  # the holders' own owner paths
@@ -45,7 +45,7 @@ class Growth:
 
 def find_growth(seen: Observations) -> list[Growth]:
     paths = [path for path in seen.paths if not is_agents(path.path)]  # its code warms up like any other
-    by_number = [growth for path in paths if (growth := multiplying(seen, path))]
+    by_number = [growth for path in paths if (growth := growth_in_count(seen, path))]
     elements: Counter[str] = Counter()
     for growth in by_number:
         elements.update(growth.gainers.gains | growth.other_gains)
@@ -53,13 +53,13 @@ def find_growth(seen: Observations) -> list[Growth]:
     by_size = [
         growth
         for path in paths
-        if (growth := swelling(seen, path, elements))
+        if (growth := growth_in_size(seen, path, elements))
         and (growth.gainers.known or path.key not in container_keys)
     ]
     return by_number + by_size
 
 
-def multiplying(seen: Observations, path: PathHistory) -> Growth | None:
+def growth_in_count(seen: Observations, path: PathHistory) -> Growth | None:
     """If the path's objects multiply, and not only because their owners do."""
     holdings, recent, last = seen.holdings_of(path.key, "owner"), seen.recent, len(seen.dumps) - 1
     gainers = gaining_holders(holdings, recent, last)
@@ -88,7 +88,7 @@ def multiplying(seen: Observations, path: PathHistory) -> Growth | None:
     return growth
 
 
-def swelling(seen: Observations, path: PathHistory, elements: Mapping[str, int]) -> Growth | None:
+def growth_in_size(seen: Observations, path: PathHistory, elements: Mapping[str, int]) -> Growth | None:
     """If the path's objects get larger. `elements` are how many new objects each holder has gained."""
     holdings, recent, last = seen.holdings_of(path.key, "itself"), seen.recent, len(seen.dumps) - 1
     gainers = gaining_holders(holdings, recent, last)

@@ -11,7 +11,7 @@ _PROBABLE = "probable "
 
 
 @dataclass
-class Gainers:
+class GrowingHolders:
     """What the holders of one path, in one role, did between an earlier dump and the last."""
 
     holders: list[Holder] = field(default_factory=list)
@@ -40,13 +40,15 @@ class Gainers:
         return next((each for each in self.known if is_most(self.gains[each], self.gained)), None)
 
 
-def gaining_holders(holdings: list[Holding], since: int, last: int) -> Gainers:
+def gaining_holders(holdings: list[Holding], since: int, last: int) -> GrowingHolders:
     before = {entry[0]: entry for each in holdings if each.dump == since for entry in _entries(each)}
     groups = [each for each in holdings if each.dump == last]
     now = {identity: count for group in groups for identity, count, _ in _entries(group)}
     # Compaction moves a holder, but one that does not grow still has the same count.
     moved = Counter(count for identity, count, _ in before.values() if identity not in now)
-    found = Gainers(lost=sum(max(count - now.get(identity, 0), 0) for identity, count, _ in before.values()))
+    found = GrowingHolders(
+        lost=sum(max(count - now.get(identity, 0), 0) for identity, count, _ in before.values())
+    )
     for group in groups:
         listed = len(found.holders)
         for identity, count, length in _entries(group):

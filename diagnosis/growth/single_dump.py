@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from heapgraph.diagnosis.growth.finding import multiplying, swelling
+from heapgraph.diagnosis.growth.finding import growth_in_count, growth_in_size
 from heapgraph.diagnosis.growth.joining import join
 from heapgraph.diagnosis.growth.observations import Observations
 from heapgraph.diagnosis.growth.suspects import as_suspect
@@ -28,7 +28,9 @@ def describe_piles(seen: Observations, piles: Mapping[str, Pile]) -> Diagnosis:
     findings = []
     for path in seen.paths:
         if pile := piles.get(path.key):
-            growth = multiplying(seen, path) if pile.grows_by == "number" else swelling(seen, path, {})
+            growth = (
+                growth_in_count(seen, path) if pile.grows_by == "number" else growth_in_size(seen, path, {})
+            )
             if growth:
                 findings.append(Finding(growth, None, "", "arriving" if pile.is_arriving else "large"))
     found = [(each, each.lead.trend) for each in join(seen, findings) if each.lead.trend]

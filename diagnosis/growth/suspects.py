@@ -67,7 +67,7 @@ def _series(candidate: Candidate, principal: PathHistory) -> tuple[list[int | No
 
 def _evidence(seen: Observations, candidate: Candidate, all_gained: int) -> Evidence:
     finding = candidate.lead
-    growth, movement = finding.growth, finding.movement
+    growth, survival = finding.growth, finding.survival
     evidence = Evidence(
         summary=finding.reason,
         unit="objects" if growth.grows_by == "number" else "bytes",
@@ -79,23 +79,23 @@ def _evidence(seen: Observations, candidate: Candidate, all_gained: int) -> Evid
         work=work_between(seen),
         limit=finding.limit,
     )
-    if not movement or growth.grows_by == "size":
+    if not survival or growth.grows_by == "size":
         return evidence
-    first, still = movement.held[0], movement.still_held[0]
-    survival = (
+    first, still = survival.held[0], survival.still_held[0]
+    held = (
         f"all {first:,} of the first dump" if still == first else f"{still:,} of the first dump's {first:,}"
     )
     is_told = finding.trend and first
     return replace(
         evidence,
-        summary=f"{survival} are still held; " * bool(is_told) + finding.reason,
+        summary=f"{held} are still held; " * bool(is_told) + finding.reason,
         first_held=first,
         still_held=still,
-        arrived=sum(movement.arrivals),
-        released=sum(movement.releases),
-        is_survival_exact=movement.is_exact,
-        arrival_generations=movement.generations,
-        generations=movement.interval_generations,
+        arrived=sum(survival.arrivals),
+        released=sum(survival.releases),
+        is_survival_exact=survival.is_exact,
+        arrival_generations=survival.generations,
+        generations=survival.interval_generations,
     )
 
 
@@ -109,8 +109,8 @@ def _named(holder: Holder, principal: PathHistory) -> Holder:
 
 def _rebuilding_line(finding: Finding) -> str | None:
     """A holder that is replaced by a longer copy, as with `+=`, was made on the line that adds to it."""
-    gainers, movement = finding.growth.gainers, finding.movement
-    if gainers.known or len(gainers.holders) != 1 or gainers.gone != 1 or not movement:
+    gainers, survival = finding.growth.gainers, finding.survival
+    if gainers.known or len(gainers.holders) != 1 or gainers.gone != 1 or not survival:
         return None
     site = gainers.holders[0].site
     return site if site and gem_of(site) == APPLICATION and gainers.holders[0].kind != "chain" else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from heapgraph.common.movement import Movement
+from heapgraph.common.survival import Survival
 from heapgraph.diagnosis.growth.finding import Growth, find_growth
 from heapgraph.diagnosis.growth.joining import Candidate, join
 from heapgraph.diagnosis.growth.model import Model, is_most
@@ -38,14 +38,14 @@ class Diagnosis:
 
 
 def worth_following(seen: Observations, model: Model) -> list[Growth]:
-    """The growth for which `diagnose` wants a `Movement`."""
+    """The growth for which `diagnose` wants a `Survival`."""
     rising = (growth for growth in find_growth(seen) if gain(growth.amounts, seen.recent) > 0)
     return [growth for growth in rising if matters(seen, growth, model)]
 
 
-def diagnose(seen: Observations, movements: Mapping[str, Movement], model: Model) -> Diagnosis:
-    """For two dumps or more of one process. `movements` go by the name of a growth, and may lack any."""
-    findings = [weigh(seen, growth, movements.get(growth.name), model) for growth in find_growth(seen)]
+def diagnose(seen: Observations, survivals: Mapping[str, Survival], model: Model) -> Diagnosis:
+    """For two dumps or more of one process. `survivals` go by the name of a growth, and may lack any."""
+    findings = [weigh(seen, growth, survivals.get(growth.name), model) for growth in find_growth(seen)]
     findings = [each for each in findings if each.has_lasting_holders or not each.growth.needs_survivors]
     candidates = join(seen, [each for each in findings if each.growth.entry.start != "unreachable"])
     all_gained = sum(bytes_gained(each.findings, seen.recent) for each in candidates)
@@ -77,8 +77,8 @@ def _is_worth_telling(seen: Observations, growth: Growth, model: Model) -> bool:
 
 def _outlives_collections(finding: Finding) -> bool:
     """Garbage is unreachable too, but is not the same from one dump to the next."""
-    movement = finding.movement
-    is_lasting = movement is not None and is_most(movement.kept[-1], movement.held[-2])
+    survival = finding.survival
+    is_lasting = survival is not None and is_most(survival.kept[-1], survival.held[-2])
     return finding.growth.entry.start == "unreachable" and finding.trend in ("steady", "grew") and is_lasting
 
 

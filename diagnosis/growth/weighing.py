@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from heapgraph.common.movement import Movement
+from heapgraph.common.survival import Survival
 from heapgraph.diagnosis.growth.finding import Growth
 from heapgraph.diagnosis.growth.model import Model, is_most
 from heapgraph.diagnosis.growth.observations import Observations, gain, steps_of
@@ -18,7 +18,7 @@ class Finding:
     """It has either a trend or a cause."""
 
     growth: Growth
-    movement: Movement | None
+    survival: Survival | None
     reason: str
     trend: Trend | None = None
     cause: Cause | None = None
@@ -28,15 +28,15 @@ class Finding:
     @property
     def has_lasting_holders(self) -> bool:
         """A holder that is replaced by a longer copy looks new, but its new objects lie beside older ones."""
-        movement = self.movement if self.growth.grows_by == "number" else None
-        is_added_to = movement is not None and is_most(movement.topped_up, movement.arrivals[-1])
+        survival = self.survival if self.growth.grows_by == "number" else None
+        is_added_to = survival is not None and is_most(survival.appended, survival.arrivals[-1])
         return self.growth.gainers.are_lasting or is_added_to
 
 
-def weigh(seen: Observations, growth: Growth, movement: Movement | None, model: Model) -> Finding:
-    """Without a `movement`, only counts are known, and little is cleared for its turnover."""
-    growth = _across_paths(growth, movement)
-    found = Finding(growth, movement, "", pace=_pace(seen, _measure(growth)))
+def weigh(seen: Observations, growth: Growth, survival: Survival | None, model: Model) -> Finding:
+    """Without a `survival`, only counts are known, and little is cleared for its turnover."""
+    growth = _across_paths(growth, survival)
+    found = Finding(growth, survival, "", pace=_pace(seen, _measure(growth)))
     if _has_stopped(seen, growth.amounts):
         return replace(found, cause="stopped", reason="it did not grow in the last interval")
     if not matters(seen, growth, model):
@@ -45,22 +45,22 @@ def weigh(seen: Observations, growth: Growth, movement: Movement | None, model: 
         return replace(
             found, cause="side effect", reason="it is the text of an earlier dump, not yet collected"
         )
-    if bound := _hard_limit(growth, movement):
+    if bound := _hard_limit(growth, survival):
         return replace(found, cause="limit", reason=bound)
 
     trend, reason = _shape(seen, growth, found.pace, model)
     found = replace(found, reason=reason)
-    if _changes_hands(seen, growth, movement, trend):
+    if _changes_hands(seen, growth, survival, trend):
         return replace(
             found, cause="changed hands", reason="these objects existed before, under another holder"
         )
     steps = steps_of(growth.amounts)
     if trend == "steady" and len(seen.dumps) >= model.long_series and min(steps) > 0:
         return replace(found, trend=trend, reason=f"it rose in all {len(steps)} intervals, and {reason}")
-    if turnover := _turnover(seen, growth, movement, model):
-        if trend == "steady" and movement and _keeps_some_for_good(growth, movement, model):
+    if turnover := _turnover(seen, growth, survival, model):
+        if trend == "steady" and survival and _keeps_some_for_good(growth, survival, model):
             return replace(found, trend="grew", reason="most objects come and go, but some stay each time")
-        if _gets_larger_copies(growth, model) and not (movement and movement.is_rewritten):
+        if _gets_larger_copies(growth, model) and not (survival and survival.is_rewritten):
             return replace(
                 found, trend="grew", reason="its objects are replaced, but by larger ones each time"
             )
@@ -74,16 +74,16 @@ def weigh(seen: Observations, growth: Growth, movement: Movement | None, model: 
 
 def _doubted(found: Finding) -> Finding:
     """Steady growth is a leak, unless something speaks of an end to it."""
-    growth, movement = found.growth, found.movement
-    lazy, is_filling = lazy_name(growth), _fills_each_once(growth, movement)
+    growth, survival = found.growth, found.survival
+    lazy, is_filling = lazy_name(growth), _fills_each_once(growth, survival)
     is_even = len(set(steps_of(growth.amounts))) == 1
     if lazy and (is_filling or growth.grows_by == "size"):
         return replace(found, cause="warm-up", reason=lazy)
     if lazy and not is_even:
         return replace(found, trend="grew", reason=f"{lazy}, though {found.reason}")
-    if growth.entry.class_name == "(method)" and movement and movement.generations == 1 and not is_even:
+    if growth.entry.class_name == "(method)" and survival and survival.generations == 1 and not is_even:
         return replace(found, trend="grew", reason="these methods were defined in one burst, as on first use")
-    if limit := _stated_limit(growth, movement):
+    if limit := _stated_limit(growth, survival):
         return replace(found, trend="grew", reason=f"{found.reason}, but {limit} may bound it", limit=limit)
     if is_filling:
         return replace(found, trend="grew", reason="each holder was filled once, so it may end when all are")
@@ -121,11 +121,11 @@ def work_between(seen: Observations) -> list[int] | None:
     return steps_of(totals) if len(totals) == len(seen.dumps) else None
 
 
-def _across_paths(growth: Growth, movement: Movement | None) -> Growth:
+def _across_paths(growth: Growth, survival: Survival | None) -> Growth:
     """Count the objects that the same holder had while it lay on another owner path."""
-    if not movement or growth.amounts is not growth.entry.counts:
+    if not survival or growth.amounts is not growth.entry.counts:
         return growth
-    amounts = [*map(max, growth.amounts, movement.on_path)]
+    amounts = [*map(max, growth.amounts, survival.on_path)]
     if amounts == growth.amounts:
         return growth
     each = growth.used_bytes[-1] / amounts[-1]
@@ -187,68 +187,68 @@ def _shape(seen: Observations, growth: Growth, pace: float | None, model: Model)
     return "steady", "its gain keeps its pace"
 
 
-def _hard_limit(growth: Growth, movement: Movement | None) -> str | None:
+def _hard_limit(growth: Growth, survival: Survival | None) -> str | None:
     entry, gainers = growth.entry, growth.gainers
     if growth.grows_by == "size" or gainers.holders:
         return None
     if gainers.fixed_length is not None:
         return f"it fills the slots of a container whose length stays {gainers.fixed_length:,}"
     owners = entry.owner_counts[-1]
-    is_variable = not entry.owner_path.endswith(("Array", "Hash")) and not (movement and movement.topped_up)
+    is_variable = not entry.owner_path.endswith(("Array", "Hash")) and not (survival and survival.appended)
     if is_variable and entry.counts[-1] <= owners:
         return f"each of {owners:,} owners gets one"
     return None
 
 
-def _stated_limit(growth: Growth, movement: Movement | None) -> str | None:
+def _stated_limit(growth: Growth, survival: Survival | None) -> str | None:
     """The smallest bound beside the holder that it has not passed."""
     length = max(holder.length or holder.objects or 0 for holder in growth.holders)
     bounds = [
-        (value, name) for name, value in (movement.limits if movement else {}).items() if value > length
+        (value, name) for name, value in (survival.limits if survival else {}).items() if value > length
     ]
     return "{1} = {0:,}".format(*min(bounds)) if bounds else None
 
 
-def _changes_hands(seen: Observations, growth: Growth, movement: Movement | None, trend: Trend) -> bool:
+def _changes_hands(seen: Observations, growth: Growth, survival: Survival | None, trend: Trend) -> bool:
     """As in a pool. A leak may keep old objects too, but then their class has ever more of them."""
     totals = seen.class_counts.get(growth.entry.class_name)
     if growth.grows_by == "size" or not totals or growth.holders[0].probable:
         return False
-    if movement and is_most(movement.second_hand, movement.arrivals[-1]):
+    if survival and is_most(survival.reparented, survival.arrivals[-1]):
         return trend != "steady" or not is_most(gain(totals), gain(growth.amounts))
     return min(totals) == max(totals) > 0
 
 
-def _turnover(seen: Observations, growth: Growth, movement: Movement | None, model: Model) -> str | None:
+def _turnover(seen: Observations, growth: Growth, survival: Survival | None, model: Model) -> str | None:
     # A copy replaces one object. Among many that are replaced, the largest is only larger by chance.
     is_one = growth.is_one_object and is_most(growth.entry.largest[-1], growth.entry.own_bytes[-1])
-    if movement and growth.is_one_object:
-        if movement.is_rewritten:
+    if survival and growth.is_one_object:
+        if survival.is_rewritten:
             return "it was emptied and filled again"
-        if movement.releases[-1] <= 1 or is_one:
+        if survival.releases[-1] <= 1 or is_one:
             return None
     if growth.grows_by == "size" and growth.gainers.known:
         return None
-    if not movement:
+    if not survival:
         # Counts alone show turnover only where a change is spread thinly, and no holder lasts to keep it.
         is_thin = gain(growth.amounts) < model.kept_share * growth.amounts[-1]
         has_one_holder = is_one if growth.grows_by == "size" else len(growth.gainers.holders) == 1
         is_spread = not (has_one_holder or growth.gainers.are_lasting)
         return "its total changes little, among objects that come and go" if is_thin and is_spread else None
-    if movement.kept[-1] < model.kept_share * movement.held[-2]:
-        first, still = movement.held[0], movement.still_held[0]
+    if survival.kept[-1] < model.kept_share * survival.held[-2]:
+        first, still = survival.held[0], survival.still_held[0]
         return f"its objects come and go: {still:,} of the first dump's {first:,} are still held"
-    arrived = sum(movement.arrivals[seen.recent :])
+    arrived = sum(survival.arrivals[seen.recent :])
     if _net_objects(growth, seen.recent) < model.kept_share * arrived:
         return f"it took in {arrived:,} and let nearly as many go"
     return None
 
 
-def _keeps_some_for_good(growth: Growth, movement: Movement, model: Model) -> bool:
+def _keeps_some_for_good(growth: Growth, survival: Survival, model: Model) -> bool:
     """Whether those that outlasted one interval stay on, and their number rises as the total does."""
-    if len(movement.held) < 3 or not is_most(movement.still_held[-3], movement.kept[-2]):
+    if len(survival.held) < 3 or not is_most(survival.still_held[-3], survival.kept[-2]):
         return False
-    newly_lasting = movement.still_held[-2] - movement.still_held[-3]
+    newly_lasting = survival.still_held[-2] - survival.still_held[-3]
     net = _net_objects(growth, -2)
     return is_most(newly_lasting, net) and net >= model.kept_share * newly_lasting
 
@@ -270,8 +270,8 @@ def _net_objects(growth: Growth, since: int) -> float:
     return gain(growth.amounts, since) / per_object
 
 
-def _fills_each_once(growth: Growth, movement: Movement | None) -> bool:
+def _fills_each_once(growth: Growth, survival: Survival | None) -> bool:
     """A leak adds to what its holders have. Lazy tables are filled one after another."""
-    if not movement or growth.grows_by == "size" or not (movement.on_path[-2] and movement.arrivals[-1]):
+    if not survival or growth.grows_by == "size" or not (survival.on_path[-2] and survival.arrivals[-1]):
         return False
-    return not is_most(movement.topped_up, movement.arrivals[-1])
+    return not is_most(survival.appended, survival.arrivals[-1])

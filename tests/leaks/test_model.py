@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 
 import pytest
 
-from heapgraph.common.movement import Movement
+from heapgraph.common.survival import Survival
 from heapgraph.diagnosis.growth.finding import find_growth
 from heapgraph.diagnosis.growth.model import Model
 from heapgraph.diagnosis.growth.observations import DumpFigures, Holding, Observations, PathHistory
@@ -34,8 +34,8 @@ def judge(counts, size=40, released=0, work=None, limits=None, path="Log → Arr
     kept = [0, *(max(count - released, 0) for count in counts[:-1])]
     still_held = [max(count - released * (len(counts) - 1 - at), 0) for at, count in enumerate(counts)]
     arrived = counts[-1] - kept[-1]
-    movement = Movement(counts, counts, kept, still_held, True, arrived, 0, "0x2", 5, 5, False, limits or {})
-    return diagnose(seen, {growth.name: movement for growth in find_growth(seen)}, model or Model())
+    survival = Survival(counts, counts, kept, still_held, True, arrived, 0, "0x2", 5, 5, False, limits or {})
+    return diagnose(seen, {growth.name: survival for growth in find_growth(seen)}, model or Model())
 
 
 def verdict(*arguments, **options):

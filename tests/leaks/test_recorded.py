@@ -16,8 +16,8 @@ def recorded():
 
 
 def diagnosed(name):
-    seen, movements, truth = recordings.read(name)
-    return diagnose(seen, movements, Model()), truth
+    seen, survivals, truth = recordings.read(name)
+    return diagnose(seen, survivals, Model()), truth
 
 
 @pytest.mark.parametrize("name", list(recorded()))

@@ -98,8 +98,8 @@ def test_of_the_zoo_and_redmine_only_the_known_leaks_are_named():
     """These programs were written apart from the catalogue."""
     named = {}
     for name in recordings.names():
-        seen, movements, _ = recordings.read(name)
-        suspects = diagnose(seen, movements, Model()).suspects
+        seen, survivals, _ = recordings.read(name)
+        suspects = diagnose(seen, survivals, Model()).suspects
         report = LeakReport("leak", "medium", "", "", [], [], [], suspects, [], [], [])
         for suspect in with_remedies(report, catalog.built_in()).suspects:
             case = name if name.startswith("redmine") else name.partition(".")[0]

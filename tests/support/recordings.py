@@ -6,8 +6,8 @@ import os
 from dataclasses import asdict, replace
 
 from heapgraph.api.leaks.observing import follow_growth, observe
-from heapgraph.common.movement import Movement
 from heapgraph.common.redaction import without_keys
+from heapgraph.common.survival import Survival
 from heapgraph.diagnosis.growth.model import Model
 from heapgraph.diagnosis.growth.observations import DumpFigures, Holding, Observations, PathHistory
 from heapgraph.diagnosis.growth.verdict import worth_following
@@ -25,7 +25,7 @@ def record(name, dumps, truth):
         write(name, seen, follow_growth(dumps, worth_following(seen, _GENEROUS))[0], truth)
 
 
-def write(name, seen, movements, truth):
+def write(name, seen, survivals, truth):
     """Without values and file names, which the model does not weigh."""
     seen = replace(
         seen,
@@ -33,7 +33,7 @@ def write(name, seen, movements, truth):
         paths=[replace(path, samples=[], sites=[]) for path in seen.paths],
         holdings=[replace(each, path=without_keys(each.path), site=None) for each in seen.holdings],
     )
-    content = {"seen": asdict(seen), "movements": {key: asdict(each) for key, each in movements.items()}}
+    content = {"seen": asdict(seen), "survivals": {key: asdict(each) for key, each in survivals.items()}}
     FOLDER.mkdir(exist_ok=True)
     (FOLDER / f"{name}.json.xz").write_bytes(lzma.compress(json.dumps(content | {"truth": truth}).encode()))
 
@@ -43,7 +43,7 @@ def names():
 
 
 def read(name):
-    """The observations, the movements and the truth."""
+    """The observations, the survivals and the truth."""
     content = json.loads(lzma.decompress((FOLDER / f"{name}.json.xz").read_bytes()))
     seen = content["seen"]
     observations = Observations(
@@ -54,6 +54,6 @@ def read(name):
     )
     return (
         observations,
-        {key: Movement(**each) for key, each in content["movements"].items()},
+        {key: Survival(**each) for key, each in content["survivals"].items()},
         content["truth"],
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Movement:
+class Survival:
     """Lists have a figure for each dump. Objects in holders that have not gained lately are left out."""
 
     on_path: list[int]  # all of them, also where their holder lay on another path then
@@ -14,8 +14,8 @@ class Movement:
     is_exact: bool  # tracing tells a new object from an old one in the same slot
 
     # The rest is about the objects that arrived in the last interval.
-    topped_up: int  # how many joined older ones in their holder
-    second_hand: int  # how many existed before, elsewhere
+    appended: int  # how many joined older ones in their holder
+    reparented: int  # how many existed before, elsewhere
     newest: str | None  # the address of one
     generations: int | None  # in how many GC generations they were made
     interval_generations: int | None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heapgraph.common.movement import Movement
+from heapgraph.common.survival import Survival
 from heapgraph.loader.analysis.structure import Structure
 from heapgraph.loader.heap.addresses import AddressIndex
 from heapgraph.loader.heap.columns import Array
@@ -96,15 +96,15 @@ class ObjectsByAddress:
         return found
 
 
-def follow(snapshots: Sequence[ObjectsByAddress], wanted: Sequence[FollowedPath]) -> list[Movement | None]:
+def follow(snapshots: Sequence[ObjectsByAddress], wanted: Sequence[FollowedPath]) -> list[Survival | None]:
     """None for a path whose objects a compaction has moved."""
     instances = [each.instances([path.examples[at] for path in wanted]) for at, each in enumerate(snapshots)]
-    return [_movement(snapshots, [rows[at] for rows in instances], path) for at, path in enumerate(wanted)]
+    return [_survival(snapshots, [rows[at] for rows in instances], path) for at, path in enumerate(wanted)]
 
 
-def _movement(
+def _survival(
     snapshots: Sequence[ObjectsByAddress], rows: list[Array], followed: FollowedPath
-) -> Movement | None:
+) -> Survival | None:
     last, previous = snapshots[-1], snapshots[-2]
 
     # Chance refills some slots with like objects, but not every one. Then they are the same, and have changed.
@@ -139,14 +139,14 @@ def _movement(
     is_marked = (last.generation[arrivals] >= 0) | (last.value_hash[arrivals] != 0) | last.has_text[arrivals]
     began = int(previous.generation.max())
     made = np.unique(last.generation[arrivals])
-    return Movement(
+    return Survival(
         on_path=on_path,
         held=[*map(len, rows)],
         kept=[0, *(int(each.sum()) for each in was_held)],
         still_held=[int(np.isin(same(-1, rows[-1], at), found).sum()) for at, found in enumerate(rows)],
         is_exact=is_exact,
-        topped_up=int(np.isin(last.holders(arrivals), last.holders(survivors)).sum()),
-        second_hand=int(np.count_nonzero((same(-1, arrivals, -2) >= 0) & is_marked)),
+        appended=int(np.isin(last.holders(arrivals), last.holders(survivors)).sum()),
+        reparented=int(np.count_nonzero((same(-1, arrivals, -2) >= 0) & is_marked)),
         newest=_newest(last, arrivals),
         generations=int(np.count_nonzero(made >= began)) if is_exact and began >= 0 else None,
         interval_generations=int(last.generation.max()) - began + 1 if is_exact and began >= 0 else None,
