@@ -1,9 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALLED := $(VENV)/installed
+INSTALLED := $(VENV)/installed capture/ruby/heapgraph_agent.rb
 
-.PHONY: demo test test-fast test-extended test-exhaustive test-redmine record lint docs benchmark install clean
+.PHONY: demo test test-fast test-extended test-exhaustive test-redmine test-agent record lint lint-agent docs benchmark install clean
 
 demo: $(INSTALLED)
 	$(BIN)/heapgraph leaks examples/1.json.gz examples/2.json.gz examples/3.json.gz
@@ -31,7 +31,14 @@ test-redmine: $(INSTALLED)
 record: $(INSTALLED)
 	HEAPGRAPH_RECORD=1 $(BIN)/pytest -m 'extended or not extended' tests/leaks/test_zoo.py tests/leaks/test_redmine.py $(ARGS)
 
-lint: $(INSTALLED)
+# The gem's own tests, on the Ruby on PATH.
+test-agent:
+	cd agent && rake test
+
+lint-agent:
+	cd agent && rubocop
+
+lint: $(INSTALLED) lint-agent
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -45,7 +52,10 @@ benchmark: $(INSTALLED)
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt
+capture/ruby/heapgraph_agent.rb: $(wildcard agent/lib/*.rb agent/lib/*/*.rb agent/lib/*/*/*.rb) scripts/build_agent.py
+	$(PYTHON) scripts/build_agent.py
+
+$(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("heapgraph needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'

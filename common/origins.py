@@ -6,6 +6,7 @@ APPLICATION = "(application)"
 RUBY = "(ruby)"
 UNKNOWN_GEM = "(unknown gem)"
 AGENT_FILE = "(heapgraph)"  # stands for the agent's file, wherever it lay
+_AGENT_SOURCE = re.compile(r"heapgraph_agent\.rb$|/lib/heapgraph(?:\.rb$|/)")
 _AGENT_NAME = re.compile(r"Heapgraph(?:::| |$)")
 _GEM = re.compile(r".*/gems/(?!j?ruby-\d)([^/]+?)-(?:\d+\.[^/]*|[0-9a-f]{12})(?:/|$)")
 _RUBY = re.compile(r"^<internal:|^uri:classloader:|/lib(?:64)?/(?:[\w-]+-gnu/)?ruby/|/share/ruby/")
@@ -18,7 +19,7 @@ _PACKAGED = re.compile(r"/vendor_ruby/(?:\d[^/]*/)?([^/.]+)")
 def gem_of(file: str) -> str:
     """The gem's name without its version, or APPLICATION, RUBY or UNKNOWN_GEM."""
     file = file.replace("\\", "/")
-    if file == AGENT_FILE or file.endswith("heapgraph_agent.rb"):
+    if file == AGENT_FILE or _AGENT_SOURCE.search(file):
         return "heapgraph"
     if gem := _GEM.match(file) or _EXTENSION.search(file) or _PACKAGED.search(file):
         return gem[1]

@@ -1,23 +1,31 @@
-"""Joins the agent's source files into the one file that users load: python scripts/build_agent.py"""
+"""Joins the gem's source into the single file that `heapgraph agent` names: python scripts/build_agent.py"""
 
+import os
 import re
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[1] / "capture" / "ruby" / "heapgraph_agent"
-SHIPPED = SOURCE.with_suffix(".rb")
+PROJECT = Path(__file__).resolve().parents[1]
+ENTRY = PROJECT / "agent" / "lib" / "heapgraph.rb"
+BUILT = PROJECT / "capture" / "ruby" / "heapgraph_agent.rb"
 MAGIC_COMMENT = "# frozen_string_literal: true\n\n"
-NOTICE = "# Generated from heapgraph_agent/ by scripts/build_agent.py. Make changes there.\n\n"
+NOTICE = "# Built from the source of the heapgraph gem. Make changes there.\n\n"
 
 
-def joined() -> str:
-    """main.rb, with each part in the place of the line that requires it."""
-    main = re.sub(r'(?m)^require_relative "(\w+)"\n+', lambda line: f"{_part(line[1])}\n", _part("main"))
-    return MAGIC_COMMENT + NOTICE + main
+def build() -> None:
+    """The file is replaced in one step, since a running test may be loading it."""
+    temporary = BUILT.with_suffix(f".{os.getpid()}")
+    temporary.write_text(MAGIC_COMMENT + NOTICE + _inlined(ENTRY), "utf-8")
+    temporary.replace(BUILT)
 
 
-def _part(name: str) -> str:
-    return (SOURCE / f"{name}.rb").read_text().removeprefix(MAGIC_COMMENT)
+def _inlined(file: Path) -> str:
+    """The file, with each part in the place of the line that requires it."""
+    return re.sub(
+        r'(?m)^require_relative "([\w/]+)"\n+',
+        lambda line: _inlined(file.parent / f"{line[1]}.rb").rstrip() + "\n\n",
+        file.read_text("utf-8").removeprefix(MAGIC_COMMENT),
+    )
 
 
 if __name__ == "__main__":
-    SHIPPED.write_text(joined())
+    build()

@@ -1,6 +1,7 @@
 """All tests share one real Neo4j, in a home of their own."""
 
 import os
+import runpy
 import signal
 
 import pytest
@@ -12,6 +13,9 @@ from support.outside import PROJECT
 
 # A shell's background job ignores Ctrl-C, and would pass that on to the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# An editable install does not rebuild the agent's single file by itself.
+runpy.run_path(str(PROJECT / "scripts" / "build_agent.py"))["build"]()
 
 # Their tests start servers or live processes without the `graph` fixture.
 SLOW_FOLDERS = ("capture", "docker", "managed", "store")

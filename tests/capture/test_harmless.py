@@ -45,7 +45,7 @@ def test_nothing_recommends_dumping_straight_to_a_file():
     outputs = {
         (path.name, output)
         for path in [outside.PROJECT / "README.md", *files]
-        if "heapgraph_agent" not in str(path)
+        if path.name != "heapgraph_agent.rb"
         for output in re.findall(r"dump_all\(([^)]*)\)", path.read_text())
     }
     assert {output for _, output in outputs} == {"output: :string"}, outputs

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.extended
 DUMP = 'Heapgraph.dump("{}/1.json") && "written" rescue $!.message'
 # Shortens the waits, for the tests in which they run out.
 IMPATIENT = """
-Heapgraph.const_get(:Errand).class_eval do
+Heapgraph.const_get(:ForkedTask).class_eval do
   {START_SECONDS: [0.5] * 6, STILL_SECONDS: 2}.each { |name, value| remove_const(name); const_set(name, value) }
 end
 """

@@ -1,0 +1,18 @@
+# frozen_string_literal: true
+
+module Heapgraph
+  # Writes a heap dump to `path` and its names to "#{path}.names", both or neither. Returns `path`.
+  def self.dump(path, gc: true, fork: true)
+    finals = ["#{path}.names", path.to_s]
+    files = []
+    finals.each { |final| files << File.open("#{final}.#{Random.urandom(4).unpack1("H*")}.part", "wbx", 0o600) }
+    Dump.new(files[1], files[0]).take(gc: gc, fork: fork)
+    files.zip(finals) { |file, final| File.rename(file.path, final) }
+    path
+  ensure
+    files&.each do |file|
+      Errors.suppress { file.close }
+      Errors.suppress { File.unlink(file.path) }
+    end
+  end
+end

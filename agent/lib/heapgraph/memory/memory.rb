@@ -1,0 +1,111 @@
+# frozen_string_literal: true
+
+module Heapgraph
+  # The process's own figures, from which heapgraph splits its RSS. A figure that cannot be had is left out.
+  module Memory
+    HEAP_PAGES_COME_FROM_MALLOC = RUBY_VERSION < "3.1"
+    PATIENCE_SECONDS = 5
+
+    class << self
+      # All the figures. Without `fork`, malloc's come only if the application has loaded Fiddle itself.
+      def figures(fork:)
+        return resident.merge(breakdown) unless fork
+
+        before_fork = nil
+        from_copy = breakdown_from_copy(Process.pid) { before_fork = resident }
+        (before_fork || resident).merge(from_copy)
+      end
+
+      # Read these before forking: afterwards private pages count as shared, and the copy's RSS lacks mapped files.
+      def resident
+        { **Errors.suppress { totals }.to_h, **Errors.suppress { ruby_heap }.to_h, **Errors.suppress { yjit }.to_h }
+      end
+
+      # Yields just before the fork. `pid` is the application's.
+      # `thorough` also measures the transient heap. That can cost the copy 32 MB, so only a dump asks for it.
+      def breakdown_from_copy(pid, thorough: false, &prepare)
+        words = in_copy([], prepare) do
+          figures = breakdown.merge(rss_without_proc(pid))
+          figures[:transient_resident_bytes] = Errors.suppress { TransientHeap.resident_bytes } if thorough
+          figures.compact.flatten.join(" ")
+        end
+        words.to_s.split(" ").each_slice(2).to_h { |name, value| [name.to_sym, Integer(value, exception: false) || value] }
+      end
+
+      # Has jemalloc list the live blocks that it has sampled, into an open file.
+      def profile(file)
+        status = in_copy([file]) { Malloc.write_profile("/dev/fd/#{file.fileno}") }
+        raise Error, "jemalloc wrote no profile" unless status == "0"
+      end
+
+      private
+
+      # Loading Fiddle would define constants, and could clash with the version in the application's Gemfile.
+      # So a short-lived copy of the process loads it, and looks at its own copy of malloc's state.
+      # Returns the block's value as a line of text, or nil if the copy fails.
+      def in_copy(files, prepare = nil)
+        ForkedTask.new(files, prepare: prepare, seconds: PATIENCE_SECONDS).run do
+          ObjectSpace.trace_object_allocations_stop if Tracing.on? # or the tracer's table might grow
+          Thread.new { Errors.suppress { Malloc.load_fiddle } }.join # a signal handler may not load files
+          yield
+        end
+      rescue Error, SystemCallError, NotImplementedError # no working copy, which is no reason to fail a dump
+        nil
+      end
+
+      def breakdown
+        malloc = Errors.suppress { Malloc.state }
+        mappings = Errors.suppress { Mappings.resident_bytes } or return {}
+        arenas = mappings.delete(:arenas)
+        return mappings unless malloc
+
+        pages = HEAP_PAGES_COME_FROM_MALLOC ? ruby_heap[:heap_page_bytes] : 0
+        used = malloc[:used] - pages + TransientHeap::MAPPED_BYTES
+        # glibc also counts as free what it has given back, so its free bytes are what is left of its arenas.
+        free = malloc[:resident_free] || [arenas - malloc[:used_in_arenas], 0].max
+        mappings.merge(allocator: malloc[:name], malloc_used_bytes: used, malloc_free_bytes: free)
+      end
+
+      def rss_without_proc(pid)
+        return {} if Errors.suppress { totals }
+
+        Errors.suppress { { rss_bytes: Integer(IO.popen(["ps", "-o", "rss=", "-p", pid.to_s], &:read)) << 10 } }.to_h
+      end
+
+      def totals
+        kilobytes = File.binread("/proc/self/smaps_rollup").scan(/^(\w+): +(\d+) kB/).to_h
+        bytes = kilobytes.transform_values { |number| number.to_i << 10 }
+        {
+          rss_bytes: bytes.fetch("Rss"), anonymous_bytes: bytes.fetch("Anonymous"), swap_bytes: bytes.fetch("Swap"),
+          private_bytes: bytes.fetch("Private_Clean") + bytes.fetch("Private_Dirty")
+        }
+      end
+
+      def ruby_heap
+        stat = GC.stat
+        page_size = GC::INTERNAL_CONSTANTS.fetch(:HEAP_PAGE_SIZE, 16 << 10) # 2.7 does not say
+        {
+          heap_page_size: page_size, heap_page_bytes: stat[:heap_allocated_pages] * page_size,
+          slot_bytes: slot_bytes(stat), transient_heap_bytes: TransientHeap::BYTES
+        }
+      end
+
+      # Ruby 3.2 has slots of several sizes but counts only their sum, so there this is an estimate.
+      def slot_bytes(stat)
+        return stat[:heap_live_slots] * GC::INTERNAL_CONSTANTS.fetch(:RVALUE_SIZE) unless GC.respond_to?(:stat_heap)
+
+        GC.stat_heap.sum do |_, pool|
+          live = pool[:total_allocated_objects]&.-(pool[:total_freed_objects])
+          pool[:slot_size] * (live || pool[:heap_eden_slots] * stat[:heap_live_slots] / stat[:heap_available_slots])
+        end
+      end
+
+      def yjit
+        return unless defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?
+
+        { jit_data_bytes: RubyVM::YJIT.runtime_stats.fetch(:yjit_alloc_size) }
+      end
+    end
+  end
+  private_constant :Memory
+end

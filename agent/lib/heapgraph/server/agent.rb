@@ -1,0 +1,55 @@
+# frozen_string_literal: true
+
+module Heapgraph
+  # Lets heapgraph reach this process and its forks.
+  module Agent
+    PROTOCOL = 1
+    @started = false
+    @pid = nil
+    @listener = nil
+
+    class << self
+      def start
+        return if @started
+
+        @started = true
+        Errors.suppress { trace(true) } if ENV["HEAPGRAPH_TRACE"] == "1"
+        return if ENV["HEAPGRAPH_LISTEN"] == "0"
+
+        Threads.hide
+        ForkHooks.follow
+        at_exit { Errors.suppress { @listener&.remove } }
+        listen
+        Errors.suppress { @listener&.remove_stale_sockets }
+        @listener&.wait_until_idle
+      end
+
+      def listen
+        return if @pid == Process.pid
+
+        @pid = Process.pid
+        GcPause.resume # the application may have forked in the middle of a dump
+        drop_sockets
+        @listener = Listener.new
+      rescue StandardError => e
+        Errors.suppress { warn "heapgraph: process #{Process.pid} cannot be captured: #{e.message}" }
+      end
+
+      # For a connection that came through rbtrace, on a thread made for it.
+      def serve(client)
+        Threads.adopt(Thread.current)
+        Session.new(client).serve
+      end
+
+      # A child closes the sockets that it inherited. Otherwise clients would not notice when the parent dies.
+      def drop_sockets
+        @listener&.close
+        Session.close_all
+      end
+
+      def trace(wanted)
+        wanted ? Tracing.start : Tracing.stop
+      end
+    end
+  end
+end

@@ -1,0 +1,72 @@
+# frozen_string_literal: true
+
+module Heapgraph
+  # The unix socket of one process. It is opened again if the application closes or removes it.
+  class Listener
+    # Long enough for a daemon to finish closing descriptors and opening its own.
+    REOPEN_SECONDS = 0.5
+
+    def initialize
+      @pid = Process.pid
+      chosen = ENV["HEAPGRAPH_SOCKETS"].to_s
+      @folder = File.expand_path(chosen.empty? ? "/tmp/heapgraph-#{Process.euid}" : chosen)
+      @path = File.join(@folder, "#{@pid}.sock")
+      open
+      @thread = Threads.start { loop { admit } }
+    end
+
+    # Left to start later, the thread could hold Ruby's lock just as a Ractor forks, and lock up that child.
+    def wait_until_idle
+      Thread.pass until @thread.stop?
+    end
+
+    def close
+      @server.close
+    end
+
+    def remove
+      File.unlink(@path) if @pid == Process.pid
+    end
+
+    # A process that ends by exit! or SIGKILL leaves its socket.
+    def remove_stale_sockets
+      Dir.children(@folder).grep(/\A\d+\.sock\z/) do |name|
+        Process.kill(0, name.to_i)
+      rescue SystemCallError
+        begin
+          UNIXSocket.new(File.join(@folder, name)).close # connect, since a live process in another container has no pid here
+        rescue Errno::ECONNREFUSED
+          File.unlink(File.join(@folder, name))
+        end
+      end
+    end
+
+    private
+
+    def open
+      Errors.suppress { Dir.mkdir(@folder, 0o700) }
+      stat = File.lstat(@folder)
+      unless stat.directory? && stat.owned? && stat.mode & 0o077 == 0
+        raise Error, "#{@folder} must be a folder of this user with mode 0700"
+      end
+
+      Errors.suppress { File.unlink(@path) } # left by an exec, or by an earlier owner of this pid
+      @server = Descriptor.new(UNIXServer.new(@path))
+    end
+
+    def admit
+      return File.lstat(@path) unless @server.readable?
+
+      session = Session.new(@server.io.accept)
+      Threads.start { session.serve }
+    rescue Errno::EMFILE, Errno::ENFILE, ThreadError # out of descriptors or threads, for now
+      session&.close
+      sleep 1
+    rescue IOError, SystemCallError
+      close
+      sleep REOPEN_SECONDS
+      Errors.suppress { open }
+    end
+  end
+  private_constant :Listener
+end
