@@ -14,7 +14,7 @@ from heapgraph.capture.program import ProcessDumps, Program
 from heapgraph.capture.series import Captured, default_folder
 from heapgraph.capture.targets import ProcessInfo
 from heapgraph.capture.watching import TREND_LENGTH, ClassTrend, Sample, Watcher
-from heapgraph.capture.workers import workers_among, workers_of
+from heapgraph.capture.workers import Family, family_among, family_of
 from heapgraph.common.errors import CaptureError, UsageError
 from heapgraph.common.progress import Progress
 
@@ -90,10 +90,13 @@ def take_dumps(
 
 
 def workers(pid: int, *, via: str | None = None) -> list[int]:
-    """The workers of a puma, Unicorn or Pitchfork master. Any other process has none."""
-    if via:
-        return workers_among(remote.processes_via(via), pid)
-    return sorted(worker.pid for worker in workers_of(processes.find(pid)))
+    """The workers of a puma, Unicorn, Pitchfork or Solid Queue master. Any other process has none."""
+    return family(pid, via=via).workers
+
+
+def family(pid: int, *, via: str | None = None) -> Family:
+    """The Ruby processes below a process."""
+    return family_among(remote.processes_via(via), pid) if via else family_of(processes.find(pid))
 
 
 def take_worker_dumps(

@@ -15,7 +15,7 @@ from heapgraph.common.errors import CaptureError, UsageError
 from heapgraph.common.progress import Progress
 
 _GC_POLL_SECONDS = 1.0
-_GC_COUNTERS = "GC.stat.values_at(:count, :major_gc_count, :time).map(&:to_i)"
+_GC_COUNTERS = "::GC.stat.values_at(:count, :major_gc_count, :time).map(&:to_i)"
 _SELECTOR = re.compile(r"([A-Z]\w*(::[A-Z]\w*)*[#.])?[^\s#.:()]*")
 
 
@@ -73,7 +73,9 @@ def _add(session: rbtrace.Rbtrace, method: str, slow_only: bool) -> None:
         raise CaptureError(
             f"The process has no class or module {owner}.", "Give its full name, once it is loaded."
         )
-    if session.ask("add", "add", method, slow_only)[0] < 0:
+    # rbtrace looks the class up from wherever the process was interrupted.
+    selector = method if owner == method else f"::{method}"
+    if session.ask("add", "add", selector, slow_only)[0] < 0:
         raise CaptureError(f"rbtrace refused to trace {method}.", "It takes 100 methods at most.")
 
 
@@ -109,7 +111,7 @@ class _Collections:
 
     def __init__(self, session: rbtrace.Rbtrace) -> None:
         self._session = session
-        self._is_timed = session.evaluate("GC.stat.key?(:time)") == "true"
+        self._is_timed = session.evaluate("::GC.stat.key?(:time)") == "true"
         self._counters, self._read_at = self._read()
 
     def poll(self) -> Iterator[TraceEvent]:

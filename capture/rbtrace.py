@@ -3,7 +3,6 @@
 import ctypes
 import errno
 import os
-import signal
 import socket
 import struct
 import sys
@@ -20,19 +19,29 @@ import psutil
 
 from heapgraph.capture import processes
 from heapgraph.capture.agent import AGENT_FILE, ProcessEndedError
+from heapgraph.capture.rbtrace_signals import Signaller
 from heapgraph.common.errors import CaptureError
 
-ANSWER_SECONDS = 5.0
+ANSWER_SECONDS = 10.0
 MAX_COMMAND_BYTES = 255  # of rbtrace 0.4; a longer one jams the queue for good
 _SIGNAL_SECONDS = 0.05
 _IPC_CREAT, _IPC_EXCL, _IPC_NOWAIT = 0o1000, 0o2000, 0o4000
 
 Event = list[Any]
 
-_BORROW = (
-    'Thread.new do require"socket.so";s=UNIXSocket.new("{path}");c=s.read({size});'
-    'defined?(Heapgraph::Agent)||eval(c,TOPLEVEL_BINDING,"(heapgraph)");Heapgraph::Agent.serve(s)\n'
-    "rescue Exception;s&.close end;0"
+# rbtrace's `eval` command joins a thread, which ends a `sleep` in the interrupted thread. The class part of
+# an `add` selector is evaluated with no join. `false` adds no tracer, whose hooks would discard YJIT's code.
+_EVALUATE = "::RBTrace::OUT.write((({code}) rescue $!).inspect);false."
+# At the top level, so that the thread does not keep the locals of the interrupted method alive.
+_CONNECT = (
+    '::TOPLEVEL_BINDING.eval(%q[Thread.new{{|s|begin;require"socket.so";s=UNIXSocket.new("{path}");'
+    "eval(s.gets);rescue Exception;s&.close;end}};0])"
+)
+# A thread inherits deferred interrupts, and one that cannot be killed keeps the process from exiting.
+_SERVE = (
+    "Thread.handle_interrupt(Object => :immediate) {{ |;source| source = s.read({size}); "
+    'defined?(Heapgraph::Agent) || eval(source, TOPLEVEL_BINDING, "(heapgraph)"); '
+    "source = nil; Heapgraph::Agent.serve(s) }}\n"
 )
 
 
@@ -59,29 +68,38 @@ class Rbtrace:
         """Send a command and return the arguments of its reply. Other events wait for `receive`."""
         self._queue.send(command)
         deadline = time.monotonic() + ANSWER_SECONDS
-        next_signal = 0.0
+        signaller, next_signal = Signaller(self._process), 0.0
         while (now := time.monotonic()) < deadline:
             if now > next_signal:
-                self._wake()
+                self._check_alive()
+                signaller.signal()
                 next_signal = now + _SIGNAL_SECONDS
             if event := self._read(_SIGNAL_SECONDS):
                 if event[0] == reply:
                     return event[1:]
                 self._unread.append(event)
         raise DeafError(
-            f"Process {self._process.pid} has rbtrace but does not answer. It is deaf while it waits in "
-            "sleep, join or gets, and if it traps SIGURG itself.",
+            f"Process {self._process.pid} has rbtrace but does not answer. It is deaf while all its "
+            "threads wait in sleep, join or gets, and if it traps SIGURG itself.",
             "Give it work and try again, or load the agent, which always answers: see `heapgraph agent`.",
         )
 
     def evaluate(self, code: str) -> str:
-        """Return the `inspect` of the code's value."""
-        return str(self.ask("evaled", "eval", code)[0])
+        """Return the `inspect` of the code's value. The code runs in an application's thread: it must not block."""
+        self.ask("add", "add", _EVALUATE.format(code=code), False)
+        written = next((event for event in reversed(self._unread) if event[0] == "write"), None)
+        if written is None:
+            raise CaptureError(
+                f"rbtrace in process {self._process.pid} ran no code for heapgraph.",
+                "It does so only while it traces fewer than 100 methods.",
+            )
+        self._unread.remove(written)
+        return str(written[1])
 
     def receive(self, timeout: float) -> Event | None:
         event = self._unread.popleft() if self._unread else self._read(timeout)
-        if event is None and not processes.is_alive(self._process):
-            raise _ended(self._process.pid)
+        if event is None:
+            self._check_alive()
         return event
 
     def _read(self, timeout: float) -> Event | None:
@@ -92,14 +110,9 @@ class Rbtrace:
             return None
         return [item.decode(errors="replace") if isinstance(item, bytes) else item for item in event]
 
-    def _wake(self) -> None:
+    def _check_alive(self) -> None:
         if not processes.is_alive(self._process):
             raise _ended(self._process.pid)
-        with suppress(psutil.NoSuchProcess):
-            # The kernel prefers the thread whose id is named, and the main one may be blocked for good.
-            for thread in self._process.threads():
-                with suppress(ProcessLookupError):
-                    os.kill(thread.id, signal.SIGURG)
 
 
 class DeafError(CaptureError):
@@ -144,11 +157,11 @@ def borrow_agent(process: psutil.Process) -> socket.socket:
         server.settimeout(ANSWER_SECONDS)
         _give(folder / "s", process)
         _give(folder, process)
-        answer = session.evaluate(_BORROW.format(path=f"/tmp/{folder.name}/s", size=len(source)))
+        answer = session.evaluate(_CONNECT.format(path=f"/tmp/{folder.name}/s"))
         try:
             connection, _ = server.accept()
             connection.settimeout(ANSWER_SECONDS)
-            connection.sendall(source)
+            connection.sendall(_SERVE.format(size=len(source)).encode() + source)
         except OSError:
             raise CaptureError(
                 f"Process {process.pid} did not connect back to heapgraph. rbtrace answered: {answer}",
@@ -222,9 +235,9 @@ class _Queue:
         if uid == os.geteuid():  # rbtrace itself would let every user write to it
             self._libc.msgget(-self._pid, _IPC_CREAT | _IPC_EXCL | 0o600)
         self._refuse_foreign(uid)
-        deadline = time.monotonic() + ANSWER_SECONDS
+        deadline, signaller = time.monotonic() + ANSWER_SECONDS, Signaller(process)
         while (found := self._libc.msgget(-self._pid, 0)) < 0 and time.monotonic() < deadline:
-            os.kill(self._pid, signal.SIGURG)
+            signaller.signal()
             time.sleep(_SIGNAL_SECONDS)
         if found < 0:
             raise DeafError(

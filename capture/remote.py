@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import shlex
 import socket
 import subprocess
@@ -19,6 +20,8 @@ from heapgraph.common.progress import Progress
 _RELAY = Path(__file__).resolve().parent / "ruby" / "heapgraph_relay.rb"
 # These words mean the same to a shell as without one. The program itself comes on standard input.
 _RUBY = ("ruby", "--disable=gems,rubyopt", "-")
+# The options that are known to take a whole command as their value: su -c, bash -lc, fly ssh console -C.
+_COMMAND_OPTION = re.compile(r"-[a-z]*[cC]|--(command|run)")
 _READY = b"heapgraph relay\n"
 _EXIT_SECONDS = 2.0
 
@@ -77,30 +80,39 @@ class _Relay:
             words = shlex.split(via)
         except ValueError as error:
             raise UsageError(f"Cannot read --via: {error}.", "Write it as for a shell.") from None
-        self.connection, theirs = socket.socketpair()
-        with theirs:
-            try:
-                self._child = subprocess.Popen(
-                    [*words, *_RUBY], stdin=theirs.fileno(), stdout=theirs.fileno()
-                )
-            except OSError as error:
-                self.connection.close()
-                raise CaptureError(
-                    f"Cannot run {via}: {error.strerror}.", "Check the command after --via."
-                ) from None
-        with suppress(OSError):  # a failure shows as a missing answer
-            self.connection.sendall(_RELAY.read_bytes() + b"__END__\n")
-        while self.line() != _READY:
-            pass
+        if not any(self._start(command) for command in _commands(words)):
+            raise self._no_answer()
         self.connection.sendall(f"{request}\n".encode())
 
     def line(self) -> bytes:
-        """It waits without a limit, as the user may be typing a password."""
+        if line := self._read_line():
+            return line
+        raise self._no_answer()
+
+    def _start(self, command: list[str]) -> bool:
+        self.connection, theirs = socket.socketpair()
+        with theirs:
+            try:
+                self._child = subprocess.Popen(command, stdin=theirs.fileno(), stdout=theirs.fileno())
+            except OSError as error:
+                self.connection.close()
+                raise CaptureError(
+                    f"Cannot run {self.via}: {error.strerror}.", "Check the command after --via."
+                ) from None
+        with suppress(OSError):  # a failure shows as a missing answer
+            self.connection.sendall(_RELAY.read_bytes() + b"__END__\n")
+        return _READY in iter(self._read_line, None)
+
+    def _read_line(self) -> bytes | None:
+        """None once the command has ended. It waits without a limit, as the user may be typing a password."""
         with suppress(OSError), self.connection.makefile("rb", buffering=0) as stream:
             if (line := stream.readline()).endswith(b"\n"):
                 return line
         self.close()
-        raise CaptureError(
+        return None
+
+    def _no_answer(self) -> CaptureError:
+        return CaptureError(
             f"`{self.via} ruby` ended with status {self._child.returncode} before it answered.",
             "The command must pass standard input on and open no terminal (`exec -i`, not `-it`), "
             "and find Ruby 2.7 or later on the far side.",
@@ -113,3 +125,11 @@ class _Relay:
         except subprocess.TimeoutExpired:
             self._child.kill()
             self._child.wait()
+
+
+def _commands(via: list[str]) -> list[list[str]]:
+    """The commands to try in turn. A final option may take Ruby's command as one string, or be a flag (sudo -i)."""
+    as_words, as_string = [*via, *_RUBY], [*via, " ".join(_RUBY)]
+    if not via or via[-1] == "--" or not via[-1].startswith("-"):
+        return [as_words]
+    return [as_string, as_words] if _COMMAND_OPTION.fullmatch(via[-1]) else [as_words, as_string]

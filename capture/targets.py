@@ -30,14 +30,18 @@ def capturable() -> Iterator[ProcessInfo]:
     """Look at every process. None is signalled."""
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            ways = {
-                "agent": has_agent(process),
-                "rbtrace": rbtrace.is_loaded(process.pid),
-                "jcmd": jvm.is_jvm(process.pid) and _OWN_DATABASE not in processes.title(process),
-            }
-            if via := [way for way, is_open in ways.items() if is_open]:
+            if via := ways_into(process):
                 rss = process.memory_info().rss
                 yield ProcessInfo(process.pid, process.ppid(), via, rss, processes.title(process))
+
+
+def ways_into(process: psutil.Process) -> list[str]:
+    ways = {
+        "agent": has_agent(process),
+        "rbtrace": rbtrace.is_loaded(process.pid),
+        "jcmd": jvm.is_jvm(process.pid) and _OWN_DATABASE not in processes.title(process),
+    }
+    return [way for way, is_open in ways.items() if is_open]
 
 
 def has_agent(process: psutil.Process) -> bool:

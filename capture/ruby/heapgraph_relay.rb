@@ -56,7 +56,7 @@ end
 
 def processes
   sockets.sort.filter_map do |pid, path|
-    next unless (agent = dial(path))
+    next unless pid != Process.pid && (agent = dial(path))
 
     agent.close
     command = proc_file(pid, "cmdline").tr("\0", " ").strip.force_encoding("UTF-8").scrub

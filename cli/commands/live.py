@@ -86,9 +86,7 @@ def capture(
     output = Output(TABULAR, chosen, None)
     count = count or (1 if every is None else 3)
     every = 30.0 if every is None else every
-    workers = heapgraph.workers(int(target), via=via) if target.isdecimal() and not master else []
-    if workers:
-        progress.note(f"Process {target} is a master, so its workers are dumped. --master dumps it instead.")
+    workers = _workers(int(target), via, progress) if target.isdecimal() and not master else []
     with cleaning_up_on_signals(), ExitStack() as stack:
         attached = [
             stack.enter_context(heapgraph.attach(each, allow_crash=allow_crash, progress=progress, via=via))
@@ -107,6 +105,20 @@ def capture(
     progress.note(f"Next: heapgraph leaks {shlex.join([str(to)] if to and to.is_dir() else files)}")
 
 
+def _workers(pid: int, via: str | None, progress: Progress) -> list[int]:
+    from heapgraph.api.live import family
+
+    below = family(pid, via=via)
+    if below.workers:
+        progress.note(f"Process {pid} is a master, so its workers are dumped. --master dumps it instead.")
+    if below.others:
+        progress.warn(
+            f"Process {pid} has child processes that are not dumped: {', '.join(map(str, below.others))}. "
+            "If they do the work, capture them instead. `heapgraph ps` shows what they are."
+        )
+    return below.workers
+
+
 @command(app, formats=("text", "json"), rich_help_panel=PANEL)
 def trace(
     output: Output,
@@ -121,9 +133,7 @@ def trace(
     slow: Annotated[
         float | None, duration_option("--slow", "Show only calls that take at least this long.")
     ] = None,
-    gc: Annotated[
-        bool, typer.Option("--gc", help="Show each second's GC runs. This wakes a sleeping thread.")
-    ] = False,
+    gc: Annotated[bool, typer.Option("--gc", help="Show each second's GC runs.")] = False,
     seconds: Annotated[float | None, duration_option("--for", "Stop after this long, not at Ctrl-C.")] = None,
 ) -> None:
     """Show method calls with their times, and GC activity, through rbtrace.

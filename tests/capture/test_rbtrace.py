@@ -1,3 +1,5 @@
+import re
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -7,9 +9,9 @@ import psutil
 import pytest
 
 from heapgraph.api.live import attach, live_processes, trace_calls
-from heapgraph.capture import rbtrace
+from heapgraph.capture import rbtrace, rbtrace_signals
 from heapgraph.errors import CaptureError, UsageError
-from support.live import Heap, assert_detached, need_gem, ruby_process
+from support.live import Heap, assert_detached, need_gem, ruby_process, until
 
 SHOP = """
 class Shop
@@ -141,10 +143,48 @@ def test_a_deaf_process_is_explained_and_no_command_waits_for_it(monkeypatch):
     assert queue["qnum"] == "0"
 
 
-def test_a_process_whose_main_thread_is_blocked_answers_through_another():
-    serve = '$stdout.sync = true; Thread.new { loop { sleep 0.02 } }; puts "ready"; $stdin.gets'
+@pytest.mark.parametrize("other", ["loop { sleep 0.02 }", "IO.select([IO.pipe.tap { $ends = _1 }[0]])"])
+def test_a_process_whose_main_thread_is_blocked_answers_through_another(other, monkeypatch):
+    monkeypatch.setattr(rbtrace_signals, "_THREAD_CACHE_SECONDS", 0.3)
+    serve = f'$stdout.sync = true; Thread.new {{ {other} }}; puts "ready"; $stdin.gets'
     with ruby_process(load="rbtrace", serve=serve) as target, attach(target.pid) as process:
         assert process.stats().live_slots > 0
+
+
+def test_each_thread_gets_a_signal_of_its_own(monkeypatch):
+    """A stopped process takes no signal, like one that waits for a busy processor."""
+    monkeypatch.setattr(rbtrace_signals, "_THREAD_CACHE_SECONDS", -1)
+    with ruby_process("2.times { Thread.new { sleep } }", load="rbtrace") as target:
+        process = psutil.Process(target.pid)
+        process.suspend()
+        try:
+            statuses = list(Path(f"/proc/{target.pid}/task").glob("*/status"))
+            until(lambda: all("(stopped)" in status.read_text() for status in statuses))
+            rbtrace_signals.Signaller(process).signal()
+            pending = [re.search(r"SigPnd:\s*(\w+)", status.read_text())[1] for status in statuses]
+        finally:
+            process.resume()
+    assert [int(mask, 16) for mask in pending] == [1 << signal.SIGURG - 1] * 3
+
+
+@pytest.mark.parametrize("wait", ["sleep", "sleep 600", "Thread.stop"])
+def test_a_sleeping_main_thread_sleeps_on_and_keeps_its_variables(wait, tmp_path):
+    serve = f"""
+      $stdout.sync = true
+      s = source = :mine
+      Thread.new {{ loop {{ Shop.open; GC.start }} }}
+      Thread.new {{ p eval($stdin.gets) }}
+      puts "ready"
+      {wait}
+      puts "woken"
+    """
+    with ruby_process(SHOP, load="rbtrace", serve=serve) as target:
+        with attach(target.pid) as process:
+            process.dump(tmp_path / "1.json")
+        events = trace_calls(target.pid, ["Shop#slow"], gc=True, seconds=60)
+        with closing(events):
+            assert any(event.kind == "gc" for event in events)
+        assert target.ask("[s, source, Thread.main.status]") == '[:mine, :mine, "sleep"]'
 
 
 def test_commands_left_in_the_queue_by_others_are_not_set_off(busy, tmp_path):

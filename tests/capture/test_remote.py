@@ -50,6 +50,23 @@ def test_the_commands_through_ssh(tmp_path, sockets):
     assert memory["rss_bytes"][0] > 1 << 20
 
 
+ONE_STRING = """sh -c '[ $# = 2 ] && exec sh -c "$2"' sh"""
+WORDS = """sh -c 'shift; exec "$@"' sh"""
+
+
+@pytest.mark.parametrize(
+    "via",
+    ["su -m root -c", "sh -c", f"{ONE_STRING} -C", f"{ONE_STRING} --exec", f"{WORDS} -C", f"{WORDS} -i"],
+)
+def test_a_command_may_take_one_string_or_words(via, tmp_path):
+    if via.startswith("su") and os.geteuid():
+        pytest.skip("su asks other users than root for a password")
+    via = f"env RUBYOPT=-rmissing {via}"
+    with ruby_process(KEEP) as target:
+        [row] = cli.json("capture", target.pid, "-o", tmp_path / "1.json", "--via", via)
+    assert Heap(Path(row["file"])).catalog.process["pid"] == target.pid
+
+
 def test_what_travels_is_compressed_and_a_login_may_chatter(tmp_path):
     via = f"""sh -c 'echo Welcome; "$@" | tee {tmp_path}/wire' sh"""
     with ruby_process() as target, attach(target.pid, via=via) as process:
