@@ -1,5 +1,7 @@
 """A Ruby program started with the agent in it and in every Ruby process below it."""
 
+import errno
+import hashlib
 import os
 import signal
 import subprocess
@@ -14,7 +16,9 @@ import psutil
 from heapgraph.capture import agent, processes, series
 from heapgraph.capture.files import next_dump
 from heapgraph.capture.native import jemalloc
+from heapgraph.common import folders
 from heapgraph.common.errors import CaptureError
+from heapgraph.common.private_files import write_private
 from heapgraph.common.progress import Progress
 
 STOP_SECONDS = 30.0
@@ -88,7 +92,7 @@ class Program:
             if not any(reached) and self.wait(1) is None:
                 raise CaptureError(
                     "None of the program's processes runs the agent.",
-                    "It needs CRuby 2.7 or later, and RUBYOPT and RUBYLIB as heapgraph sets them. "
+                    "It needs CRuby 2.7 or later, and RUBYOPT as heapgraph sets it. "
                     "If Ruby starts late, pass a longer --warmup.",
                 )
         return list(dumped.values())
@@ -155,14 +159,36 @@ class Program:
 
 
 def _environment(trace: bool) -> dict[str, str]:
-    # RUBYOPT cannot hold a path with a space, so it gets the name and RUBYLIB the folder.
-    folders = [os.environ.get("RUBYLIB"), str(agent.AGENT_FILE.parent)]
     return os.environ | {
-        "RUBYLIB": os.pathsep.join(filter(None, folders)),
-        "RUBYOPT": f"{os.environ.get('RUBYOPT', '')} -r{agent.AGENT_FILE.stem}".strip(),
+        "RUBYOPT": f"{os.environ.get('RUBYOPT', '')} -r{_agent_without_spaces()}".strip(),
         "HEAPGRAPH_TRACE": str(int(trace)),
         "HEAPGRAPH_LISTEN": "1",
     }
+
+
+def _agent_without_spaces() -> Path:
+    """RUBYOPT has no quoting, and RUBYLIB will not do instead: a start script that sets it would not boot."""
+    if not _has_space(agent.AGENT_FILE):
+        return agent.AGENT_FILE
+    source = agent.AGENT_FILE.read_bytes()
+    parent = Path(f"/var/tmp/heapgraph-{os.geteuid()}") if _has_space(folders.cache()) else folders.cache()
+    copy = parent / f"agent-{hashlib.sha256(source).hexdigest()[:16]}" / agent.AGENT_FILE.name
+    try:
+        if folders.private(parent).lstat().st_uid != os.geteuid():
+            raise PermissionError(errno.EPERM, "another user owns the folder")
+        folders.private(copy.parent)
+        write_private(copy, source)
+    except OSError as error:
+        raise CaptureError(
+            f"The agent's path has a space, which RUBYOPT cannot hold, and it cannot be copied to {parent}: "
+            f"{error.strerror}.",
+            "Set HEAPGRAPH_CACHE to a folder of yours without a space in its path.",
+        ) from None
+    return copy
+
+
+def _has_space(path: Path) -> bool:
+    return any(character.isspace() for character in str(path))
 
 
 def _has_keyboard() -> bool:
