@@ -4,9 +4,13 @@ module Heapgraph
   class LeakCheck
     # What is alive after a full GC. It keeps none of the application's objects alive, not even a class.
     class Census
-      Site = Struct.new(:class_name, :location)
-      # Whatever gains an entry in each call is this large after the warm-up.
-      MIN_SIZE = Repeater::MIN_CALLS
+      Site = Struct.new(:class_name, :path, :lineno)
+      # The objects of one class. A plain one is a core class with no override.
+      Tally = Struct.new(:class_name, :objects, :size_method, :min_size, :plain)
+      # Whatever gains an entry or a word in each call is this large after the warm-up.
+      MIN_ENTRIES = Repeater::MIN_CALLS
+      MIN_BYTES = 4 * MIN_ENTRIES
+      STALE_COPIES = 2 # leftovers on the machine's stack can keep a few dead objects alive
 
       # Live objects by class name.
       attr_reader :counts
@@ -14,17 +18,18 @@ module Heapgraph
       attr_reader :generation
 
       def self.site_of(object)
-        Site.new(Objects.class_name(object), Objects.location(object))
+        Site.new(Objects.class_name(object), ObjectSpace.allocation_sourcefile(object), ObjectSpace.allocation_sourceline(object))
       end
 
       # Yields each container that can still grow, with its size.
-      def initialize(since = GC.count, &visit)
+      def initialize(since, &visit)
         GC.start
         @generation = GC.count
-        @generations = Hash.new { |all, site| all[site] = [] }
-        @sizes = Hash.new { |all, site| all[site] = [] }
         @counts = Hash.new(0)
-        count(since, visit).each { |klass, (objects, _)| @counts[Objects.name_of(klass)] += objects }.clear
+        # No default blocks: from Ruby 3.4 their Procs are traced to Hash.new, and would pass for the application's.
+        @generations = {}
+        @sizes = {}
+        count(since, visit).each_value { |tally| @counts[tally.class_name] += tally.objects }.clear
       end
 
       # For each site, how many of its live objects were made from each of these generations to the next.
@@ -35,36 +40,44 @@ module Heapgraph
         end
       end
 
-      # The sites that have exactly one live container, with its size. `@log += line` is such a site.
+      # The sites that have one live container, with its size. `@log += line` is such a site.
       def sole_containers
-        @sizes.select { |_, sizes| sizes.one? }.transform_values(&:first)
+        @sizes.select { |_, sizes| sizes.size <= 1 + STALE_COPIES }.transform_values(&:max)
       end
 
       private
 
+      # This loop runs for every object, and decides how long a check takes.
       def count(since, visit)
-        classes = {}.compare_by_identity
+        tallies = {}.compare_by_identity
         ObjectSpace.each_object do |object|
           generation = ObjectSpace.allocation_generation(object)
           next if generation && Objects.own?(object)
 
-          klass = Objects::CLASS.bind_call(object)
-          tally = classes[klass] ||= [0, Objects.size_method(klass)]
-          tally[0] += 1
-          is_new = generation && generation >= since
-          size = tally[1]&.bind_call(object) if is_new || visit
-          note(object, generation, size) if is_new
-          visit.call(object, size) if visit && size && size >= MIN_SIZE && !Objects::FROZEN.bind_call(object)
+          tally = (tallies[ObjectSpace.internal_class_of(object)] ||= tally_for(object))
+          tally.objects += 1
+          note(object, tally, generation) if generation && generation >= since
+          next unless visit && tally.size_method
+
+          size = tally.size_method.bind_call(object)
+          visit.call(object, size) if size >= tally.min_size && !(tally.plain && object.frozen?)
         end
-        classes
+        tallies
       end
 
-      def note(object, generation, size)
-        site = Census.site_of(object)
-        return unless site.location
+      def tally_for(object)
+        klass = Objects::CLASS.bind_call(object)
+        plain = Objects::SIZES.key?(ObjectSpace.internal_class_of(object))
+        Tally.new(Objects.name_of(klass), 0, Objects.size_method(klass), String === object ? MIN_BYTES : MIN_ENTRIES, plain)
+      end
 
-        @generations[site] << generation
-        @sizes[site] << size if size && size >= MIN_SIZE
+      def note(object, tally, generation)
+        site = Site.new(tally.class_name, ObjectSpace.allocation_sourcefile(object), ObjectSpace.allocation_sourceline(object))
+        return unless site.path
+
+        (@generations[site] ||= []) << generation
+        size = tally.size_method&.bind_call(object)
+        (@sizes[site] ||= []) << size if size && size >= MIN_ENTRIES
       end
     end
   end

@@ -58,7 +58,7 @@ module Heapgraph
 
       def take_first_census
         @first_sizes = {}
-        @censuses = [Census.new(0) { |object, size| @first_sizes[Objects::ID.bind_call(object)] = size }]
+        @censuses = [Census.new(@repeater.generation) { |object, size| @first_sizes[Objects::ID.bind_call(object)] = size }]
       end
 
       def grows_in?(limit)
@@ -96,7 +96,7 @@ module Heapgraph
           net_rises = rises(counts_of(site.class_name))
           next unless net_rises.zip(@calls).all? { |rise, calls| rise >= per_call * calls * MIN_RATE_RATIO }
 
-          [site, Site.new(site.class_name, site.location, per_call)]
+          [site, Site.new(site.class_name, Location.new(site.path, site.lineno), per_call)]
         end.to_h
       end
 

@@ -79,18 +79,18 @@ module Heapgraph
       end
 
       def children(object, everything)
-        case object
-        when Root then object.objects
-        when Thread then []
-        when Module then everything ? ObjectSpace.reachable_objects_from(object) : variables_of(object)
-        else ObjectSpace.reachable_objects_from(object) || []
-        end
+        return object.objects if Root === object
+        return [] if Thread === object
+        return variables_of(object) if !everything && (Module === object || Proc === object || Binding === object)
+
+        ObjectSpace.reachable_objects_from(object) || []
       end
 
-      # A module's methods and caches lead to almost everything, by ways that nobody can act on.
-      def variables_of(mod)
-        @postponed << mod
-        ObjectSpace.reachable_objects_from(mod).grep_v(Internal) + PathNames.ivars(mod).values
+      # The compiled code of a module or a block leads to almost everything, by ways that nobody can act on.
+      def variables_of(object)
+        @postponed << object if Module === object
+        named = Module === object ? PathNames.ivars(object) : PathNames.locals(object)
+        ObjectSpace.reachable_objects_from(object).grep_v(Internal) + named.values
       end
 
       def first_visit?(object)
@@ -101,6 +101,8 @@ module Heapgraph
       end
 
       def note_holder(object)
+        return if Internal === object
+
         container = @containers.delete(object)
         site = @growth.site_of(object)
         return site unless container || (site && @sites.include?(site))

@@ -18,7 +18,8 @@ module Heapgraph
       VALUES = Hash.instance_method(:values)
       # From Ruby 4.0 a Set has no Hash inside.
       SIZES = [Array, Hash, Thread::Queue, *([Set] if RUBY_VERSION >= "4")]
-              .to_h { |type| [type, type.instance_method(:size)] }.merge(String => String.instance_method(:bytesize)).freeze
+              .to_h { |type| [type, type.instance_method(:size)] }
+              .merge(String => String.instance_method(:bytesize)).compare_by_identity.freeze
       OWN_FILES = __dir__ # leak_check.rb, and the folder of that name
 
       class << self

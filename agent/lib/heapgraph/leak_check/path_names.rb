@@ -49,6 +49,14 @@ module Heapgraph
           Objects::IVARS.bind_call(object).to_h { |name| [".#{name}", Objects::IVAR.bind_call(object, name)] }
         end
 
+        def locals(closure)
+          scope = Proc === closure ? closure.binding : closure
+          scope.local_variables.grep_v(/\A_\d\z/).to_h { |name| [" → local #{name}", scope.local_variable_get(name)] }
+               .merge(" → self" => scope.receiver)
+        rescue ArgumentError # a block written in C has no binding
+          {}
+        end
+
         private
 
         def start(root, first)
@@ -61,6 +69,7 @@ module Heapgraph
 
         def step(parent, child)
           return "" if Hash === child && Objects.class_name(parent) == "Set"
+          return "" if Module === parent && Objects.same?(child, ObjectSpace.internal_class_of(parent))
 
           key_of(ivars(parent), child) || member(parent, child) || " → #{Objects.class_name(child)}"
         end
@@ -91,14 +100,6 @@ module Heapgraph
           CONSTANT.bind_call(mod, name, false)
         rescue NameError # an autoload that failed
           nil
-        end
-
-        def locals(closure)
-          scope = Proc === closure ? closure.binding : closure
-          scope.local_variables.grep_v(/\A_\d\z/).to_h { |name| [" → local #{name}", scope.local_variable_get(name)] }
-               .merge(" → self" => scope.receiver)
-        rescue ArgumentError # a block written in C has no binding
-          {}
         end
 
         def key_of(named, child)

@@ -15,8 +15,12 @@ module Heapgraph
       # Time is processor time, so that a busy machine makes as many calls. Waiting counts for this much.
       WALL_CLOCK_SHARE = 0.4
 
+      # The allocation generation of the first call.
+      attr_reader :generation
+
       def initialize(block)
         @block = block
+        @generation = GC.count
       end
 
       # Returns the number of calls. It yields between batches, and stops if the answer is :enough.
