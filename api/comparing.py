@@ -10,11 +10,11 @@ from heapgraph.queries.checks import check
 
 def compare_objects(name: str, *dumps: LoadedDump, **parameters: Any) -> Rows:
     """The rows of `object-turnover` or, given what that says of `compacted`, of a query that lists objects."""
+    from heapgraph.loader.analysis.identity import Snapshot
     from heapgraph.loader.lookups import COMPARISONS
-    from heapgraph.loader.lookups.identity import Snapshot
 
     graph = dumps[0].graph
-    snapshots = [Snapshot(dump.facts, dump.table_graph) for dump in dumps if dump.table_graph]
+    snapshots = [Snapshot(dump.table_graph.tables, dump.facts) for dump in dumps if dump.table_graph]
     if len(snapshots) < len(dumps):
         return graph.query(name, *dumps, **parameters)
     query = catalog.find(name)

@@ -82,8 +82,9 @@ def _doubts(interval: Turnover) -> list[str]:
     between = f"between {interval.before} and {interval.after}"
     if not interval.traced:
         doubts.append(
-            "This is an estimate: without allocation tracing, a new object that takes over the slot of "
-            "its like is missed, and a changed string counts as new. `--by class` is exact."
+            "This is an estimate: without allocation tracing from one dump to the next, a new object in the "
+            "slot of an equal one is missed, and an object whose text has all changed counts as new. "
+            "`--by class` is exact."
         )
     if interval.compacted and interval.traced:
         doubts.append(

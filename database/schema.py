@@ -99,6 +99,7 @@ LABELS = {
             "has_superclasses": "Whether references are named `(superclass)`.",
             "has_object_keys": "Whether references have `key`. That takes the agent's sidecar, or JRuby.",
             "traced_objects": "How many objects have an allocation site.",
+            "min_generation": "The earliest GC generation of a traced object.",
             "max_generation": "The latest GC generation of a traced object.",
             "redacted": "Whether string values were left out.",
             "hash_key": "Value hashes can be compared between dumps that have the same.",

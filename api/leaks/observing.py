@@ -47,17 +47,14 @@ def follow_growth(
         return {}, None
     if not all(dump.facts["stable_addresses"] for dump in dumps):
         return {}, f"{dumps[0].facts['runtime']} gives an object another address in each dump"
-    if len({dump.facts.get("compact_count") for dump in dumps} - {None}) > 1:
-        return {}, _COMPACTED
     try:
         tables = [dump.tables() for dump in dumps]
     except DumpError:
         return {}, "somebody else loaded these dumps, and has their parsed tables"
-    from heapgraph.loader.analysis.survival import FollowedPath, ObjectsByAddress, follow
+    from heapgraph.loader.analysis.identity import Snapshot
+    from heapgraph.loader.analysis.survival import FollowedPath, follow
 
-    trusts_sites = not any(dump.facts.get("sites_doubtful") for dump in dumps)
-    trusts_values = len({dump.facts["hash_key"] for dump in dumps}) == 1
-    snapshots = [ObjectsByAddress(each, trusts_sites, trusts_values) for each in tables]
+    snapshots = [Snapshot(each, dump.facts) for each, dump in zip(tables, dumps, strict=True)]
     wanted = [
         FollowedPath(
             growth.entry.examples,

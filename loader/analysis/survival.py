@@ -3,23 +3,23 @@
 Nothing here may import numba, whose import alone takes longer than the answer.
 """
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from heapgraph.common.survival import Survival
-from heapgraph.loader.analysis.structure import Structure
-from heapgraph.loader.heap.addresses import AddressIndex
+from heapgraph.loader.analysis.identity import Interval, Snapshot
+from heapgraph.loader.analysis.moved import match_by_contents
 from heapgraph.loader.heap.columns import Array
 from heapgraph.loader.heap.edges import edges_of
 from heapgraph.loader.heap.limits import limits_beside
-from heapgraph.loader.heap.tables import HeapTables, Trait
+from heapgraph.loader.heap.tables import Trait
 from heapgraph.loader.heap.values import Values
 
-_GC_RUNS_OF_A_DUMP = 3  # a forked child is this far ahead of its parent when it dumps
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+# Given an earlier and a later dump by position: for each object of the path in the later, its earlier row or -1.
+Matcher = Callable[[int, int], Array]
 
 
 class FollowedPath(NamedTuple):
@@ -28,235 +28,199 @@ class FollowedPath(NamedTuple):
     holder: str | None  # the fullest in the last dump; if `in_place`, the one object that grows
 
 
-class ObjectsByAddress:
-    """One dump's objects, by address."""
+def follow(snapshots: Sequence[Snapshot], wanted: Sequence[FollowedPath]) -> list[Survival | None]:
+    """None for a path whose objects a compaction has moved, and whose contents do not tell them apart."""
+    intervals = [Interval(*pair) for pair in pairwise(snapshots)]
+    instances = [
+        _instances(each, [path.examples[at] for path in wanted]) for at, each in enumerate(snapshots)
+    ]
+    found = []
+    for at, path in enumerate(wanted):
+        rows = [each[at] for each in instances]
+        is_moved = _has_moved(intervals, rows, path.in_place)
+        found.append((_by_contents if is_moved else _by_address)(snapshots, rows, path))
+    return found
 
-    def __init__(self, tables: HeapTables, trusts_sites: bool = True, trusts_values: bool = True) -> None:
-        self.tables, self.structure = tables, Structure(tables.folder)
-        self.address, self.class_name = tables.address, tables.class_name
-        self.generation = tables.generation if trusts_sites else np.full(len(self.address), -1, np.int32)
-        self.value_hash = tables.value_hash if trusts_values else np.zeros(len(self.address), np.int64)
-        self.path, self.owner, self.visible = (
-            self.structure.path,
-            self.structure.owner,
-            self.structure.visible,
+
+def _instances(snapshot: Snapshot, examples: Sequence[str | None]) -> list[Array]:
+    """For each example, the objects on its owner path."""
+    path = snapshot.structure.path
+    wanted = [path[row] if row >= 0 else -1 for row in map(snapshot.row_at, examples)]
+    rows = np.flatnonzero(np.isin(path[: len(snapshot.address)], wanted))
+    rows = rows[snapshot.visible[rows] == rows]
+    found = path[rows]
+    return [rows[found == each] for each in wanted]
+
+
+def _has_moved(intervals: Sequence[Interval], rows: list[Array], in_place: bool) -> bool:
+    last, earlier, later = intervals[-1], rows[-2], rows[-1]
+    is_compacted = any(each.is_compacted for each in intervals)
+    if not in_place and (is_compacted or last.is_traced or last.counts_compactions):
+        return is_compacted
+    if np.isin(earlier, last.earlier_rows(later, in_place)).all():
+        return False
+    if in_place:
+        return is_compacted
+    # A plain untraced dump hides a compaction that moved no code, as any but the first may be.
+    by_contents = match_by_contents(last, earlier, later)
+    return by_contents is not None and len(earlier) > 1 and bool(np.isin(earlier, by_contents).all())
+
+
+def _by_contents(snapshots: Sequence[Snapshot], rows: list[Array], path: FollowedPath) -> Survival | None:
+    if path.in_place:
+        return None
+    last = len(rows) - 1
+    matches = {}
+    for before, after in {*pairwise(range(len(rows))), *((at, last) for at in range(last))}:
+        found = match_by_contents(Interval(snapshots[before], snapshots[after]), rows[before], rows[after])
+        if found is None:
+            return None
+        matches[before, after] = found
+    return _survival(snapshots, rows, [*map(len, rows)], lambda *pair: matches[pair], path, by_address=False)
+
+
+def _by_address(snapshots: Sequence[Snapshot], rows: list[Array], path: FollowedPath) -> Survival:
+    last, previous = snapshots[-1], snapshots[-2]
+    # Chance gives some old slots to new objects of the same class, but not all of them. If all are still
+    # on the path, they hold the same objects, whose contents have changed.
+    in_old_slots = Interval(previous, last).earlier_rows(rows[-1], may_change=True)
+    may_change = path.in_place or (len(rows[-2]) > 1 and bool(np.isin(rows[-2], in_old_slots).all()))
+
+    def earlier_rows(before: int, after: int) -> Array:
+        return Interval(snapshots[before], snapshots[after]).earlier_rows(rows[after], may_change)
+
+    for at in reversed(range(len(rows) - 1)):
+        earlier = earlier_rows(at, at + 1)
+        is_elsewhere = (earlier >= 0) & ~np.isin(earlier, rows[at])
+        with_holder = _with_same_holder(
+            snapshots[at], earlier[is_elsewhere], snapshots[at + 1], rows[at + 1][is_elsewhere]
         )
-        self.index = AddressIndex(self.address)
-
-    def row_at(self, address: str | None) -> int:
-        return self.index.row_at(int(address, 16)) if address else -1
-
-    def instances(self, examples: Sequence[str | None]) -> list[Array]:
-        """For each example, the objects on its owner path."""
-        paths = [self.path[row] if row >= 0 else -1 for row in map(self.row_at, examples)]
-        rows = np.flatnonzero(np.isin(self.path[: len(self.address)], paths))
-        rows = rows[self.visible[rows] == rows]
-        found = self.path[rows]
-        return [rows[found == path] for path in paths]
-
-    def holders(self, rows: Array) -> Array:
-        """Their addresses; 0 for a root or for none. The links of a chain all count for the holder of its head."""
-        head = self.structure.chain_head[rows]
-        owner = self.owner[np.where(head >= 0, head, rows)]
-        holder = self.visible[owner]
-        is_object = (owner >= 0) & (holder < len(self.address))
-        return np.where(is_object, self.address.take(holder, mode="clip"), np.uint64(0))
-
-    def refers(self, sources: Array, targets: Array) -> Array:
-        """For each pair of rows, whether the first refers to the second."""
-        offsets, distinct = self.tables.edge_offsets, np.unique(sources[sources >= 0])
-        edges = edges_of(offsets, distinct)
-        known = (
-            np.repeat(distinct, offsets[distinct + 1] - offsets[distinct]) << 32
-            | self.tables.edge_target[edges]
-        )
-        return np.isin(sources << 32 | targets, known)
-
-    @cached_property
-    def name_hashes(self) -> Array:
-        """For each code of `class_name`, a number that is the same in every snapshot."""
-        return np.array([*map(hash, self.tables.catalog.class_names)], np.int64)
-
-    @cached_property
-    def text_rows(self) -> Array:
-        return np.flatnonzero((self.value_hash != 0) & (self.owner[: len(self.address)] >= 0))
-
-    @cached_property
-    def texts(self) -> tuple[Array, Array]:
-        """The owner of each string whose value is known, and a mark for the string at its place."""
-        rows = self.text_rows
-        return self.visible[self.owner[rows]], self.address[rows] * _MIXER ^ self.value_hash[rows].view(
-            np.uint64
-        )
-
-    @cached_property
-    def has_text(self) -> Array:
-        found = np.zeros(len(self.owner), np.bool_)
-        found[self.texts[0]] = True
-        return found
-
-
-def follow(snapshots: Sequence[ObjectsByAddress], wanted: Sequence[FollowedPath]) -> list[Survival | None]:
-    """None for a path whose objects a compaction has moved."""
-    instances = [each.instances([path.examples[at] for path in wanted]) for at, each in enumerate(snapshots)]
-    return [_survival(snapshots, [rows[at] for rows in instances], path) for at, path in enumerate(wanted)]
+        rows[at] = np.union1d(rows[at], with_holder)
+    on_path = [*map(len, rows)]
+    if not path.in_place:
+        idle = _idle_holders(_holders(previous, rows[-2]), _holders(last, rows[-1]))
+        for at, snapshot in enumerate(snapshots):
+            rows[at] = rows[at][~np.isin(_holders(snapshot, rows[at]), idle)]
+    return _survival(snapshots, rows, on_path, earlier_rows, path, by_address=True)
 
 
 def _survival(
-    snapshots: Sequence[ObjectsByAddress], rows: list[Array], followed: FollowedPath
-) -> Survival | None:
-    last, previous = snapshots[-1], snapshots[-2]
-
-    # Chance refills some slots with like objects, but not every one. Then they are the same, and have changed.
-    in_old_slots = _same_slots(previous, rows[-2], last)
-    is_changing = len(in_old_slots) > 1 and np.isin(in_old_slots, rows[-1]).all()
-
-    def same(source: int, found: Array, target: int) -> Array:
-        if is_changing:
-            return _same_slots(snapshots[source], found, snapshots[target])
-        return _same_objects(snapshots[source], found, snapshots[target], followed.in_place)
-
-    for at in reversed(range(len(rows) - 1)):
-        earlier = same(at + 1, rows[at + 1], at)
-        is_elsewhere = (earlier >= 0) & ~np.isin(earlier, rows[at])
-        moved = _with_same_holder(
-            snapshots[at], earlier[is_elsewhere], snapshots[at + 1], rows[at + 1][is_elsewhere]
-        )
-        rows[at] = np.union1d(rows[at], moved)
-    on_path = [*map(len, rows)]
-    if not followed.in_place:
-        idle = _idle_holders(previous.holders(rows[-2]), last.holders(rows[-1]))
-        rows = [
-            found[~np.isin(each.holders(found), idle)] for each, found in zip(snapshots, rows, strict=True)
-        ]
-
-    was_held = [np.isin(same(at, rows[at], at - 1), rows[at - 1]) for at in range(1, len(rows))]
+    snapshots: Sequence[Snapshot],
+    rows: list[Array],
+    on_path: list[int],
+    earlier_rows: Matcher,
+    path: FollowedPath,
+    by_address: bool,
+) -> Survival:
+    last, previous, end = snapshots[-1], snapshots[-2], len(rows) - 1
+    interval = Interval(previous, last)
+    was_held = [np.isin(earlier_rows(at, at + 1), rows[at]) for at in range(end)]
     arrivals, survivors = rows[-1][~was_held[-1]], rows[-1][was_held[-1]]
-    if not followed.in_place and _was_compacted(previous, rows[-2], last, rows[-1], was_held[-1]):
-        return None
-    is_exact = bool(len(rows[-1])) and bool((last.generation[arrivals] >= 0).all())
-    # Where it is not known to be the same object, a like one has probably just had the slot before.
-    is_marked = (last.generation[arrivals] >= 0) | (last.value_hash[arrivals] != 0) | last.has_text[arrivals]
-    began = int(previous.generation.max())
-    made = np.unique(last.generation[arrivals])
+    has_generation = (last.generation[arrivals] >= 0) & interval.trusts_sites
+    is_exact = by_address and interval.is_traced and bool(len(rows[-1])) and bool(has_generation.all())
+    # An object without a generation or any text cannot be told from a like one that had its slot before.
+    is_marked = interval.is_traced | has_generation | (last.value_hash[arrivals] != 0)
+    is_marked |= last.owns_strings[arrivals]
+    existed = earlier_rows(end - 1, end)[~was_held[-1]] >= 0
+    began = interval.newest_before or 0
     return Survival(
         on_path=on_path,
         held=[*map(len, rows)],
         kept=[0, *(int(each.sum()) for each in was_held)],
-        still_held=[int(np.isin(same(-1, rows[-1], at), found).sum()) for at, found in enumerate(rows)],
+        still_held=[
+            *(int(np.isin(earlier_rows(at, end), rows[at]).sum()) for at in range(end)),
+            len(rows[-1]),
+        ],
         is_exact=is_exact,
-        appended=int(np.isin(last.holders(arrivals), last.holders(survivors)).sum()),
-        reparented=int(np.count_nonzero((same(-1, arrivals, -2) >= 0) & is_marked)),
+        appended=int(np.isin(_holders(last, arrivals), _holders(last, survivors)).sum()),
+        reparented=int(np.count_nonzero(existed & is_marked)),
         newest=_newest(last, arrivals),
-        generations=int(np.count_nonzero(made >= began)) if is_exact and began >= 0 else None,
-        interval_generations=int(last.generation.max()) - began + 1 if is_exact and began >= 0 else None,
-        is_rewritten=followed.in_place and _is_rewritten(previous, last, followed),
-        limits=_limits(last, followed.holder),
+        generations=int(np.count_nonzero(np.unique(last.generation[arrivals]) >= began))
+        if is_exact
+        else None,
+        interval_generations=int(last.generation.max()) - began + 1 if is_exact else None,
+        is_rewritten=path.in_place and _is_rewritten(previous, last, path),
+        limits=_fixed_limits(interval, rows[-2], path),
     )
 
 
-def _with_same_holder(
-    before: ObjectsByAddress, earlier: Array, after: ObjectsByAddress, later: Array
-) -> Array:
+def _holders(snapshot: Snapshot, rows: Array) -> Array:
+    """Their addresses; 0 for a root or for none. The links of a chain all count for the holder of its head."""
+    head = snapshot.structure.chain_head[rows]
+    owner = snapshot.owner[np.where(head >= 0, head, rows)]
+    holder = snapshot.visible[owner]
+    is_object = (owner >= 0) & (holder < len(snapshot.address))
+    return np.where(is_object, snapshot.address.take(holder, mode="clip"), np.uint64(0))
+
+
+def _with_same_holder(before: Snapshot, earlier: Array, after: Snapshot, later: Array) -> Array:
     """Of objects that lay on another path before, those whose holder had them even then.
 
-    It may have lain elsewhere itself, or not have been their owner. Or it is new, and has come between
-    them and their old holder, as when a thread's Fiber object is made on first use.
+    The holder may have lain elsewhere itself, as a pooled connection does while it is checked out, or not
+    have been their owner. Or it is new, and has come between them and their old holder, as when a thread's
+    Fiber object is made on first use.
     """
     owner = after.owner[later]
     holder, above = (
         before.index.rows_at(after.address.take(each, mode="clip")) for each in (owner, after.owner[owner])
     )
-    return earlier[before.refers(holder, earlier) | before.refers(above, earlier)]
+    return earlier[_refers(before, holder, earlier) | _refers(before, above, earlier)]
 
 
-def _same_slots(source: ObjectsByAddress, rows: Array, target: ObjectsByAddress) -> Array:
-    """For each object, the row of the other dump that has its address, class and generation, or -1."""
-    found = target.index.rows_at(source.address[rows])
-    is_alike = source.name_hashes[source.class_name[rows]] == target.name_hashes[target.class_name[found]]
-    return np.where(is_alike & (source.generation[rows] == target.generation[found]), found, -1)
-
-
-def _same_objects(source: ObjectsByAddress, rows: Array, target: ObjectsByAddress, in_place: bool) -> Array:
-    """Ruby gives a dead object's slot to a new one. Without tracing, only values tell the two apart."""
-    found = _same_slots(source, rows, target)
-    is_same = found >= 0
-    untraced = is_same & (source.generation[rows] < 0)
-    if untraced.any():
-        if not in_place:
-            is_same &= ~untraced | (source.value_hash[rows] == target.value_hash[found])
-        # An object may change, but hardly swaps all its strings for others.
-        doubtful = untraced & source.has_text[rows] & target.has_text[found]
-        if doubtful.any():
-            owners, marks = _texts_of(source, rows[doubtful])
-            confirmed = owners[np.isin(marks, _texts_of(target, found[doubtful])[1])]
-            is_same &= ~doubtful | np.isin(rows, confirmed)
-    return np.where(is_same, found, -1)
-
-
-def _was_compacted(
-    previous: ObjectsByAddress, earlier: Array, last: ObjectsByAddress, later: Array, was_held: Array
-) -> bool:
-    """Whether old objects have turned up at new addresses, where they would pass for turnover."""
-    arrivals = later[~was_held]
-    began = int(previous.generation.max())
-    if began >= 0:
-        # Up to Ruby 3.3 a moved object loses its generation, and counts as older than any.
-        old = arrivals[last.generation[arrivals] < max(began - _GC_RUNS_OF_A_DUMP, 0)]
-        appeared = int((_same_objects(last, old, previous, in_place=False) < 0).sum())
-        vanished = len(earlier) - int(was_held.sum())
-        return 2 * appeared > vanished > 0
-    # The holder has the same distinct contents in the same order, and only more after them.
-    before, after = _contents(previous, earlier), _contents(last, later)
-    is_distinct = 2 * len(np.unique(before)) > len(earlier) > 1
-    return is_distinct and was_held.sum() < len(earlier) and np.array_equal(before, after[: len(before)])
-
-
-def _contents(snapshot: ObjectsByAddress, rows: Array) -> Array:
-    """In the order of their holder, a sum of the values of each object and of the strings that it owns."""
-    rows = rows[np.argsort(snapshot.structure.owner_edge[rows])]
-    sums = np.pad(snapshot.value_hash, (0, len(snapshot.owner) - len(snapshot.value_hash)))
-    strings = snapshot.text_rows[np.isin(snapshot.texts[0], rows)]
-    np.add.at(sums, snapshot.visible[snapshot.owner[strings]], snapshot.value_hash[strings])
-    return sums[rows]
-
-
-def _texts_of(snapshot: ObjectsByAddress, rows: Array) -> tuple[Array, Array]:
-    owners, marks = snapshot.texts
-    is_wanted = np.zeros(len(snapshot.owner), np.bool_)
-    is_wanted[rows] = True
-    chosen = is_wanted[owners]
-    return owners[chosen], marks[chosen]
+def _refers(snapshot: Snapshot, sources: Array, targets: Array) -> Array:
+    """For each pair of rows, whether the first refers to the second."""
+    offsets, distinct = snapshot.tables.edge_offsets, np.unique(sources[sources >= 0])
+    starts = np.repeat(distinct, offsets[distinct + 1] - offsets[distinct])
+    known = starts << 32 | snapshot.tables.edge_target[edges_of(offsets, distinct)]
+    return np.isin(sources << 32 | targets, known)
 
 
 def _idle_holders(before: Array, after: Array) -> Array:
-    """Those that have no more than before, if others gained. A static twin would pass for survivors."""
+    """The holders that gained nothing, if others gained.
+
+    A table made at boot may share its path with a cache, and its entries would pass for the cache's survivors.
+    """
     (old, old_counts), (new, new_counts) = (np.unique(each, return_counts=True) for each in (before, after))
     both, in_old, in_new = np.intersect1d(old, new, assume_unique=True, return_indices=True)
     idle: Array = both[new_counts[in_new] <= old_counts[in_old]]
     return idle if len(idle) < len(new) else idle[:0]
 
 
-def _newest(last: ObjectsByAddress, arrivals: Array) -> str | None:
+def _newest(last: Snapshot, arrivals: Array) -> str | None:
     if not len(arrivals):
         return None
-    # Within a generation, or without any, the last that its holder lists.
+    # Within a generation, or without any, take the last object that its holder lists.
     order = np.lexsort((last.structure.owner_edge[arrivals], last.generation[arrivals]))
     return hex(last.address[arrivals[order[-1]]])
 
 
-def _limits(last: ObjectsByAddress, holder: str | None) -> dict[str, int]:
-    """A collection of a gem's may keep its bound itself. A plain one has it in its owner."""
-    row = last.row_at(holder)
-    if row < 0 or last.owner[row] < 0:
+def _fixed_limits(interval: Interval, earlier: Array, path: FollowedPath) -> dict[str, int]:
+    """The bounds beside the holder. An integer that changed between the dumps is a counter, and no bound."""
+    before, after = interval.before, interval.after
+    row = after.row_at(path.holder)
+    limits = _limits(after, row)
+    if not limits:
         return {}
-    return limits_beside(last.tables, int(last.visible[last.owner[row]])) | limits_beside(last.tables, row)
+    holder = -1 if interval.is_compacted else int(interval.earlier_rows(np.array([row]), may_change=True)[0])
+    if holder < 0 and len(earlier):  # it has moved, or is a longer copy of the earlier holder
+        holder = int(earlier[0] if path.in_place else before.visible[before.owner[earlier[0]]])
+    were = _limits(before, holder)
+    return {name: value for name, value in limits.items() if were.get(name, value) == value}
 
 
-def _is_rewritten(previous: ObjectsByAddress, last: ObjectsByAddress, followed: FollowedPath) -> bool:
+def _limits(snapshot: Snapshot, holder: int) -> dict[str, int]:
+    """A gem's collection may keep its bound itself. A plain Hash or Array has it in its owner."""
+    if holder < 0 or snapshot.owner[holder] < 0:
+        return {}
+    owner = int(snapshot.visible[snapshot.owner[holder]])
+    return limits_beside(snapshot.tables, owner) | limits_beside(snapshot.tables, holder)
+
+
+def _is_rewritten(previous: Snapshot, last: Snapshot, followed: FollowedPath) -> bool:
     row, earlier = last.row_at(followed.holder), previous.row_at(followed.holder)
-    if earlier < 0 or previous.path[earlier] != previous.path[previous.row_at(followed.examples[-2])]:
-        earlier = previous.row_at(followed.examples[-2])  # it is a copy of what was the largest
+    largest, path = previous.row_at(followed.examples[-2]), previous.structure.path
+    if earlier < 0 or path[earlier] != path[largest]:
+        earlier = largest  # the string is a longer copy of this one
     if row < 0 or earlier < 0 or not last.tables.traits[row] & Trait.HAS_VALUE.value:
         return False
     now, before = Values(last.tables)[row] or "", Values(previous.tables)[earlier] or ""

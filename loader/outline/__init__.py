@@ -39,6 +39,7 @@ def build_outline(tables: HeapTables, structure: Structure, paths: Paths) -> tup
         "has_roots": bool(catalog.roots),
         "has_superclasses": SUPERCLASS_EDGE in catalog.names,
         "traced_objects": int(np.count_nonzero(tables.site >= 0)),
+        "min_generation": min(generations.columns["number"], default=None),
         "max_generation": max(generations.columns["number"], default=None),
         "sites_doubtful": catalog.sites_doubtful,
         "partial": catalog.partial,

@@ -10,27 +10,48 @@
 //   number is better than the addresses. Up to Ruby 3.3 most moved objects count as freed.
 MATCH (before:Dump:_Heapgraph {name: $before}), (after:Dump:_Heapgraph {name: $after})
 WHERE 'objects' IN after.levels
-WITH before, after, before.max_generation AS newest, before.hash_key = after.hash_key AS comparable
-// An old object at a new address has moved. A dump from a forked child is one generation ahead.
-WITH *, newest IS NOT NULL AND coalesce($compacted, coalesce(before.compact_count <> after.compact_count, false) OR EXISTS {
-  MATCH (old:Object {dump: $after})
-  WHERE old.address IS NOT NULL AND coalesce(old.generation, -2) < newest - 1 AND NOT EXISTS {
-    MATCH (same:Object {dump: $before, address: old.address})
-    WHERE same.type = old.type AND coalesce(same.generation, -1) = coalesce(old.generation, -1)
+WITH *, NOT (coalesce(before.sites_doubtful, false) OR coalesce(after.sites_doubtful, false)) AS trusted,
+     coalesce(after.min_generation, 0) AS oldest
+// `traced`: tracing ran all through the interval. A forked child dumps up to 3 generations ahead of its parent.
+WITH *, {
+  before: before.name, after: after.name, newest: before.max_generation, partial: before.partial OR after.partial,
+  trusted: trusted, comparable: before.hash_key = after.hash_key, recounted: before.compact_count <> after.compact_count,
+  traced: trusted AND before.max_generation IS NOT NULL AND after.max_generation IS NOT NULL
+    AND (oldest <= coalesce(before.min_generation, 0) OR oldest < before.max_generation - 3)
+} AS pair
+// Old objects at new addresses show a compaction.
+WITH pair, CASE WHEN pair.traced THEN coalesce($compacted, pair.recounted, COUNT {
+  MATCH (old:Object {dump: pair.after})
+  WHERE old.address IS NOT NULL AND coalesce(old.generation < pair.newest - 3, true) AND NOT EXISTS {
+    MATCH (same:Object {dump: pair.before, address: old.address})
+    WHERE same.type = old.type AND (old.generation IS NULL OR same.generation = old.generation)
   }
-}) AS moved
-WITH newest, comparable, moved, newest IS NULL OR moved OR before.partial OR after.partial AS estimate
-UNWIND [[$before, $after], [$after, $before]][..CASE WHEN moved THEN 2 ELSE 1 END] AS pair
-MATCH (object:Object {dump: pair[0]})
-WHERE object.address IS NOT NULL AND ($class IS NULL OR object.class = $class)
-  AND (pair[0] = $before OR coalesce(object.generation, -1) < newest)
+} >= 10) ELSE false END AS moved
+WITH *, NOT pair.traced OR moved OR pair.partial AS estimate
+UNWIND [[$before, $after], [$after, $before]][..CASE WHEN moved THEN 2 ELSE 1 END] AS sides
+MATCH (found:Object {dump: sides[0]})
+WHERE found.address IS NOT NULL AND ($class IS NULL OR found.class = $class)
+  AND (sides[0] = $before OR coalesce(found.generation, -1) < pair.newest)
   AND NOT EXISTS {
-    MATCH (twin:Object {dump: pair[1], address: object.address})
-    WHERE twin.type = object.type AND coalesce(twin.generation, -1) = coalesce(object.generation, -1) AND (newest IS NOT NULL
-      OR twin.class = object.class AND (NOT comparable OR coalesce(twin.value_hash, 0) = coalesce(object.value_hash, 0)))
+    MATCH (other:Object {dump: sides[1], address: found.address})
+    WITH CASE sides[0] WHEN $before THEN found ELSE other END AS twin, CASE sides[0] WHEN $before THEN other ELSE found END AS object
+    WHERE twin.type = object.type AND CASE
+      WHEN pair.trusted AND object.generation IS NOT NULL THEN coalesce(twin.generation = object.generation, false)
+      WHEN pair.traced THEN true
+      WHEN twin.class <> object.class THEN false
+      WHEN NOT pair.comparable THEN true
+      WHEN coalesce(twin.value_hash, 0) <> coalesce(object.value_hash, 0) THEN false
+      // If both own strings, one of those must be the same.
+      ELSE all(strings IN [[each IN [twin, object] | COLLECT {
+        MATCH (each)-[:OWNS]->() ((part WHERE part.storage)-[:OWNS]->()){0,64} (string)
+        WHERE each.storage IS NULL AND string.value_hash IS NOT NULL
+        RETURN string.address + ' ' + string.value_hash
+      }]] WHERE [] IN strings OR any(string IN strings[0] WHERE string IN strings[1]))
+    END
+    RETURN twin
   }
-WITH estimate, [object.class, object.generation, CASE WHEN moved AND comparable THEN object.value_hash END] AS likeness,
-     collect(CASE WHEN object.dump = $before THEN object END) AS missing, count(CASE WHEN object.dump = $after THEN 1 END) AS arrived
+WITH estimate, [found.class, found.generation, CASE WHEN moved AND pair.comparable THEN found.value_hash END] AS likeness,
+     collect(CASE WHEN found.dump = $before THEN found END) AS missing, count(CASE WHEN found.dump = $after THEN 1 END) AS arrived
 UNWIND missing[arrived..] AS gone
 // Aggregating lets go of the lists, which Neo4j would count against its memory limit once for each sorted row.
 WITH gone, max(estimate) AS estimate

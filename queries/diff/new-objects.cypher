@@ -7,26 +7,44 @@
 // needs: objects, identity
 // returns: address, class, type, bytes, retained_bytes, site, estimate
 // caveat: Exact with allocation tracing and no compaction; object-turnover says why it is an estimate otherwise.
-//   Without tracing, an object that takes over the slot of its like is missed, and a changed string counts as new.
+//   Without tracing, a new object in the slot of an equal one is missed, and an object whose text has all changed counts as new.
 MATCH (before:Dump:_Heapgraph {name: $before}), (after:Dump:_Heapgraph {name: $after})
 WHERE 'objects' IN before.levels
-WITH before, after, before.max_generation AS newest, before.hash_key = after.hash_key AS comparable
-// An old object at a new address has moved. A dump from a forked child is one generation ahead.
-WITH *, newest IS NOT NULL AND coalesce($compacted, coalesce(before.compact_count <> after.compact_count, false) OR EXISTS {
-  MATCH (old:Object {dump: $after})
-  WHERE old.address IS NOT NULL AND coalesce(old.generation, -2) < newest - 1 AND NOT EXISTS {
-    MATCH (same:Object {dump: $before, address: old.address})
-    WHERE same.type = old.type AND coalesce(same.generation, -1) = coalesce(old.generation, -1)
+WITH *, NOT (coalesce(before.sites_doubtful, false) OR coalesce(after.sites_doubtful, false)) AS trusted,
+     coalesce(after.min_generation, 0) AS oldest
+// `traced`: tracing ran all through the interval. A forked child dumps up to 3 generations ahead of its parent.
+WITH *, {
+  before: before.name, after: after.name, newest: before.max_generation, partial: before.partial OR after.partial,
+  trusted: trusted, comparable: before.hash_key = after.hash_key, recounted: before.compact_count <> after.compact_count,
+  traced: trusted AND before.max_generation IS NOT NULL AND after.max_generation IS NOT NULL
+    AND (oldest <= coalesce(before.min_generation, 0) OR oldest < before.max_generation - 3)
+} AS pair
+// Old objects at new addresses show a compaction.
+WITH pair, CASE WHEN pair.traced THEN coalesce($compacted, pair.recounted, COUNT {
+  MATCH (old:Object {dump: pair.after})
+  WHERE old.address IS NOT NULL AND coalesce(old.generation < pair.newest - 3, true) AND NOT EXISTS {
+    MATCH (same:Object {dump: pair.before, address: old.address})
+    WHERE same.type = old.type AND (old.generation IS NULL OR same.generation = old.generation)
   }
-}) AS moved
-WITH newest, comparable, moved, newest IS NULL OR moved OR before.partial OR after.partial AS estimate
+} >= 10) ELSE false END AS moved
+WITH *, NOT pair.traced OR moved OR pair.partial AS estimate
 MATCH (object:Object {dump: $after})
 WHERE object.address IS NOT NULL AND ($class IS NULL OR object.class = $class)
-  AND (newest IS NULL OR object.generation >= CASE WHEN moved THEN newest ELSE newest - 1 END)
-  AND NOT EXISTS {
-    MATCH (twin:Object {dump: $before, address: object.address})
-    WHERE twin.type = object.type AND coalesce(twin.generation, -1) = coalesce(object.generation, -1) AND (newest IS NOT NULL
-      OR twin.class = object.class AND (NOT comparable OR coalesce(twin.value_hash, 0) = coalesce(object.value_hash, 0)))
+  AND (NOT moved OR object.generation >= pair.newest) AND NOT EXISTS {
+    MATCH (twin:Object {dump: pair.before, address: object.address})
+    WHERE twin.type = object.type AND CASE
+      WHEN pair.trusted AND object.generation IS NOT NULL THEN coalesce(twin.generation = object.generation, false)
+      WHEN pair.traced THEN true
+      WHEN twin.class <> object.class THEN false
+      WHEN NOT pair.comparable THEN true
+      WHEN coalesce(twin.value_hash, 0) <> coalesce(object.value_hash, 0) THEN false
+      // If both own strings, one of those must be the same.
+      ELSE all(strings IN [[each IN [twin, object] | COLLECT {
+        MATCH (each)-[:OWNS]->() ((part WHERE part.storage)-[:OWNS]->()){0,64} (string)
+        WHERE each.storage IS NULL AND string.value_hash IS NOT NULL
+        RETURN string.address + ' ' + string.value_hash
+      }]] WHERE [] IN strings OR any(string IN strings[0] WHERE string IN strings[1]))
+    END
   }
 WITH object, estimate ORDER BY object.retained_bytes DESC, object.address LIMIT $limit
 OPTIONAL MATCH (location:Location {dump: $after, id: object.location})

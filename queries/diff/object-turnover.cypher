@@ -7,26 +7,47 @@
 //   are known to be old, so reloaded code looks the same.
 MATCH (before:Dump:_Heapgraph {name: $before}), (after:Dump:_Heapgraph {name: $after})
 WHERE 'objects' IN before.levels AND 'objects' IN after.levels
-WITH before, after, before.max_generation AS newest, before.hash_key = after.hash_key AS comparable
-CALL (newest, comparable) {
+WITH *, NOT (coalesce(before.sites_doubtful, false) OR coalesce(after.sites_doubtful, false)) AS trusted,
+     coalesce(after.min_generation, 0) AS oldest
+// `traced`: tracing ran all through the interval. A forked child dumps up to 3 generations ahead of its parent.
+WITH *, {
+  before: before.name, after: after.name, newest: before.max_generation, partial: before.partial OR after.partial,
+  trusted: trusted, comparable: before.hash_key = after.hash_key, recounted: before.compact_count <> after.compact_count,
+  traced: trusted AND before.max_generation IS NOT NULL AND after.max_generation IS NOT NULL
+    AND (oldest <= coalesce(before.min_generation, 0) OR oldest < before.max_generation - 3)
+} AS pair
+CALL (pair) {
   MATCH (object:Object {dump: $after}) WHERE object.address IS NOT NULL
-  OPTIONAL MATCH (twin:Object {dump: $before, address: object.address})
-  WHERE twin.type = object.type AND coalesce(twin.generation, -1) = coalesce(object.generation, -1) AND (newest IS NOT NULL
-    OR twin.class = object.class AND (NOT comparable OR coalesce(twin.value_hash, 0) = coalesce(object.value_hash, 0)))
-  WITH object, coalesce(object.generation, -2) AS generation WHERE twin IS NULL
-  RETURN count(*) AS unmatched, count(CASE WHEN generation >= newest THEN 1 END) AS young,
-         count(CASE WHEN generation < newest - 1 THEN 1 END) AS strays,
+  OPTIONAL MATCH (twin:Object {dump: pair.before, address: object.address})
+  WHERE twin.type = object.type AND CASE
+    WHEN pair.trusted AND object.generation IS NOT NULL THEN coalesce(twin.generation = object.generation, false)
+    WHEN pair.traced THEN true
+    WHEN twin.class <> object.class THEN false
+    WHEN NOT pair.comparable THEN true
+    WHEN coalesce(twin.value_hash, 0) <> coalesce(object.value_hash, 0) THEN false
+    // If both own strings, one of those must be the same.
+    ELSE all(strings IN [[each IN [twin, object] | COLLECT {
+      MATCH (each)-[:OWNS]->() ((part WHERE part.storage)-[:OWNS]->()){0,64} (string)
+      WHERE each.storage IS NULL AND string.value_hash IS NOT NULL
+      RETURN string.address + ' ' + string.value_hash
+    }]] WHERE [] IN strings OR any(string IN strings[0] WHERE string IN strings[1]))
+  END
+  WITH object WHERE twin IS NULL
+  RETURN count(*) AS unmatched, count(CASE WHEN object.generation >= pair.newest THEN 1 END) AS young,
+         count(CASE WHEN object.generation IS NULL OR object.generation < pair.newest - 3 THEN 1 END) AS unmatched_old,
          count(CASE WHEN object.class IN ['(method)', '(code)'] THEN 1 END) AS unmatched_code
 }
 CALL () {
   MATCH (code:Class:_Heapgraph) WHERE code.dump IN [$before, $after] AND code.name IN ['(method)', '(code)']
   RETURN sum(CASE code.dump WHEN $after THEN code.objects ELSE -code.objects END) AS added_code
 }
-WITH *, newest IS NOT NULL AS traced, strays > 0 OR coalesce(
-  before.compact_count <> after.compact_count, newest IS NULL AND unmatched_code >= 10 AND unmatched_code - added_code >= 10
-) AS compacted
-WITH *, CASE WHEN traced AND compacted THEN young ELSE unmatched END AS new
+// Old objects at new addresses show a compaction. Without tracing, only methods and code are known to be old.
+WITH *, coalesce(pair.recounted, CASE
+  WHEN pair.traced OR NOT pair.trusted THEN unmatched_old
+  WHEN added_code > 0 THEN unmatched_code - added_code ELSE unmatched_code
+END >= 10) AS compacted
+WITH *, CASE WHEN pair.traced AND compacted THEN young ELSE unmatched END AS new
 WITH *, CASE WHEN after.objects - new < before.objects THEN after.objects - new ELSE before.objects END AS surviving
-RETURN after.objects - surviving AS new, surviving, before.objects - surviving AS freed, traced, compacted,
-       NOT traced OR compacted OR before.partial OR after.partial AS estimate
+RETURN after.objects - surviving AS new, surviving, before.objects - surviving AS freed, pair.traced AS traced, compacted,
+       NOT pair.traced OR compacted OR pair.partial AS estimate
 LIMIT 1

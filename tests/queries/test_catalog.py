@@ -130,13 +130,16 @@ def test_every_index_serves_some_query(profiled):
     ("rule", "users"),
     [
         (
-            r"WHERE twin\.type.*?\)\)\)",
+            r"twin\.type = .*? END",
             "freed-objects kept-objects new-objects object-turnover surviving-objects",
         ),
-        (r"WITH \*, newest IS NOT NULL AND .*? AS moved", "freed-objects new-objects surviving-objects"),
-        (r"WHERE same\.type.*?\}", "freed-objects kept-objects new-objects surviving-objects"),
+        (
+            r"WITH \*, NOT \(coalesce.*? AS pair",
+            "freed-objects kept-objects new-objects object-turnover surviving-objects",
+        ),
+        (r"WITH pair, CASE .*? AS moved", "freed-objects kept-objects new-objects surviving-objects"),
     ],
-    ids=["identity", "compaction", "identity of old objects"],
+    ids=["identity", "tracing", "compaction"],
 )
 def test_the_rules_for_following_objects_are_the_same_in_each_query(rule, users):
     """Each file spells them out, so that it can be read and pasted by itself."""

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from heapgraph.api.comparing import compare_objects
+from heapgraph.api.leaks.observing import follow_growth, observe
+from heapgraph.diagnosis.growth.finding import find_growth
 from support import outside
 
 TOKENS = {"class": "Token", "limit": 100_000}
@@ -50,6 +52,16 @@ class Run:
                 rows = compare_objects(query, *dumps, compacted=turnover[0]["compacted"], **narrowed)
                 expected = self.ask(query, *numbers, **narrowed)
                 assert (rows, rows.columns) == (expected, expected.columns)
+
+    def check_leaks_against_the_truth(self):
+        """What `leaks` says has survived. The tests of the queries hold them to the same truth."""
+        for numbers in [(1, 2, 3), (2, 3, 4)]:
+            dumps = [self._graph.dump(self.file(number)) for number in numbers]
+            (growth,) = [each for each in find_growth(observe(dumps)) if each.entry.class_name == "Token"]
+            (survival,) = follow_growth(dumps, [growth])[0].values()
+            first, second, third = (self.tokens(number).keys() for number in numbers)
+            assert survival.kept == [0, len(first & second), len(second & third)]
+            assert survival.still_held[0] == len(first & third)
 
 
 def addresses(rows):
@@ -98,6 +110,24 @@ def test_the_tables_give_the_rows_of_the_queries(traced):
     traced.check_tables_against_cypher()
 
 
+def test_leaks_follows_the_same_objects_also_through_compaction(traced):
+    traced.check_leaks_against_the_truth()
+
+
+@pytest.mark.extended
+def test_an_object_that_lost_its_site_is_still_the_same(graph, tmp_path):
+    run = Run(graph, tmp_path, "sampled", None)
+    second, third = run.tokens(2), run.tokens(3)
+    rows = run.ask("new-objects", 2, 3, **TOKENS)
+    assert addresses(rows) == only_in(third, second)
+    assert {row["site"] is None for row in rows} == {True, False}
+    assert addresses(run.ask("freed-objects", 2, 3, **TOKENS)) == only_in(second, third)
+    (counts,) = run.ask("object-turnover", 2, 3)
+    assert (counts["traced"], counts["compacted"], counts["estimate"]) == (False, False, True)
+    run.check_tables_against_cypher()
+    run.check_leaks_against_the_truth()
+
+
 def test_compaction_is_noticed_and_every_answer_is_an_estimate(traced):
     second, third, fourth = map(traced.tokens, (2, 3, 4))
     assert any(fourth.get(serial, address) != address for serial, address in third.items())
@@ -118,7 +148,7 @@ def test_without_tracing_every_format_says_estimate(graph, cli, tmp_path):
     run = Run(graph, tmp_path, "untraced", None)
     arguments = ("diff", run.file(2), run.file(3), "--by", "object", "--class", "Token", "--limit", 100_000)
     rows = cli.json(*arguments)
-    assert set() < addresses(rows) < only_in(run.tokens(3), run.tokens(2))
+    assert addresses(rows) == only_in(run.tokens(3), run.tokens(2))
     assert {row["estimate"] for row in rows} == {True}
     header, first, *_ = cli(*arguments, "--format", "csv").stdout.splitlines()
     assert (header.split(",")[-1], first.split(",")[-1]) == ("estimate", "true")
@@ -130,12 +160,13 @@ def test_without_tracing_every_format_says_estimate(graph, cli, tmp_path):
     graph.dump(run.file(3)).walk(since=run.file(2))
     assert [graph.dump(run.file(number)).facts["levels"] for number in (2, 3, 4)] == [["outline"]] * 3
     run.check_tables_against_cypher()
+    run.check_leaks_against_the_truth()
 
 
 def test_the_command_says_why_compaction_makes_an_estimate(traced, cli):
     result = cli("diff", traced.file(3), traced.file(4), "--by", "object")
     assert "(an estimate)" in result.stdout
-    assert "as after compaction" in result.stderr
+    assert ("as after compaction" if traced.version else "seems to have been compacted") in result.stderr
     assert cli.json("diff", traced.file(3), traced.file(4), "--by", "object") == traced.ask(
         "new-objects", 3, 4, limit=20
     )

@@ -30,7 +30,7 @@ def copies(graph, tmp_path_factory):
         ("why Entry --format json", 1, 0),
         ("flamegraph --format json", 1, 0),
         ("top --format dot", 1, 0),
-        ("query turnover", 3, 1),
+        ("query site-growth", 3, 1),
         ("query instances -p class=Misspelt", 1, 1),
         ("top --by site", 1, 1),
         ("memory", 3, 1),
