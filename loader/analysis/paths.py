@@ -19,7 +19,10 @@ SINGLETON = "(singleton class)"
 MAX_DEPTH = 48
 # How often a class may occur in one path before it folds. Twice lets a tree's root differ from its nodes.
 _OCCURRENCES = 2
-_CONTAINER_OCCURRENCES = 5
+# Containers and closures recur in a path without forming a chain: a callback may lie in a class_attribute's
+# closure, and keep a controller that has blocks of its own.
+_GENERIC_OCCURRENCES = 5
+_CLOSURES = ("Proc", "Method", "Binding")
 
 
 @dataclass
@@ -51,8 +54,9 @@ def find_paths(tables: HeapTables, structure: Structure) -> Paths:
     label[catalog.objects :] = [labels.code((root.label, True)) for root in catalog.roots]
 
     traits = np.pad(tables.traits, (0, roots))
+    is_closure = np.array([word in _CLOSURES for word, _ in labels.words], np.bool_)
     path, chain_head, visible, depth, parent, path_label = _assign_paths(
-        order, owner, label, traits, is_start
+        order, owner, label, traits, is_start, is_closure
     )
     structure.path, structure.chain_head, structure.visible, structure.depth = (
         path,
@@ -78,7 +82,7 @@ def find_paths(tables: HeapTables, structure: Structure) -> Paths:
 
 @kernel
 def _assign_paths(
-    order: Array, owner: Array, label: Array, traits: Array, is_start: Array
+    order: Array, owner: Array, label: Array, traits: Array, is_start: Array, is_closure: Array
 ) -> tuple[Array, Array, Array, Array, Array, Array]:
     rows = len(order)
     path, visible = np.empty(rows, np.int32), np.empty(rows, np.int32)
@@ -103,7 +107,9 @@ def _assign_paths(
         step = source << 32 | label[row]
         slot = slot_of(step, steps, slots)
         if slots[slot] < 0:
-            target = _fold(source, label[row], traits[row] & Trait.CONTAINER.value, parent, path_label)
+            is_container = traits[row] & Trait.CONTAINER.value
+            limit = _GENERIC_OCCURRENCES if is_container or is_closure[label[row]] else _OCCURRENCES
+            target = _fold(source, label[row], is_container, limit, parent, path_label)
             if target < 0:
                 target = paths
                 parent[paths], path_label[paths] = source, label[row]
@@ -123,7 +129,7 @@ def _assign_paths(
 
 
 @kernel
-def _fold(source: int, label: int, is_container: int, parent: Array, path_label: Array) -> int:
+def _fold(source: int, label: int, is_container: int, limit: int, parent: Array, path_label: Array) -> int:
     """The earlier path that a step returns to, or -1 if it makes a new one."""
     if source >= 0 and path_label[source] == label and not is_container:
         return source
@@ -136,7 +142,7 @@ def _fold(source: int, label: int, is_container: int, parent: Array, path_label:
             occurrences += 1
         length += 1
         step = parent[step]
-    if occurrences >= (_CONTAINER_OCCURRENCES if is_container else _OCCURRENCES):
+    if occurrences >= limit:
         return nearest
     return source if length >= MAX_DEPTH else -1
 

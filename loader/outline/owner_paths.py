@@ -1,13 +1,14 @@
 """Owner paths in outline: totals that can be compared between dumps, with holders, sites and samples."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import xxhash
 
 from heapgraph.common.notation import ARROW
-from heapgraph.common.origins import APPLICATION, gem_of
+from heapgraph.common.origins import APPLICATION, RUBY, gem_of
 from heapgraph.loader.analysis.dominators import subtree_sums
 from heapgraph.loader.analysis.naming import Namer
 from heapgraph.loader.analysis.paths import Paths
@@ -168,10 +169,20 @@ class OwnerPathOutline:
         name = namer.class_name(row)
         if namer.type(row) not in ("OBJECT", "STRUCT") or name == "Object":
             return "core"
-        # A class without methods of its own, such as a Struct, goes with its namespace.
+        # A class without compiled methods, such as a Struct, goes with its namespace.
+        namespace = name.partition("::")[0]
         while name and name not in catalog.class_files:
             name = name.rpartition("::")[0]
-        return "library" if name and gem_of(catalog.class_files[name]) != APPLICATION else "application"
+        is_library = _is_library_class(name, catalog.class_files[name]) if name else namespace in self._libraries
+        return "library" if is_library else "application"
+
+    @cached_property
+    def _libraries(self) -> set[str]:
+        """The top-level namespaces in which most classes are a library's."""
+        votes: dict[str, int] = defaultdict(int)
+        for name, file in self._tables.catalog.class_files.items():
+            votes[name.partition("::")[0]] += 1 if _is_library_class(name, file) else -1
+        return {namespace for namespace, balance in votes.items() if balance > 0}
 
     def _generations(self) -> dict[str, Any]:
         _, path, generation = pair_codes(self._instance_path, self._tables.generation)
@@ -250,3 +261,12 @@ def _keys(paths: Paths) -> list[str]:
         step = f"{keys[parent] if parent >= 0 else ''} {paths.labels[label]}"
         keys.append(xxhash.xxh3_64_hexdigest(step.encode(errors="replace")))
     return keys
+
+
+def _is_library_class(name: str, file: str) -> bool:
+    """`file` defines one of its methods, which a gem may have generated, as Active Record does in a model."""
+    gem = gem_of(file)
+    if gem == APPLICATION:
+        return False
+    # A gem's own classes lie in a namespace, or in a file that is named after them.
+    return "::" in name or gem == RUBY or name.lower() in file.rpartition("/")[2].replace("_", "")

@@ -43,6 +43,7 @@ _BY_DETAIL = {
     ("DATA", "method"): _CLOSURE,
     ("DATA", "proc"): _CLOSURE,
     ("DATA", "ractor"): _RUNNING,
+    ("DATA", "yjit_root"): RecordKind("(YJIT)", _CACHE, Hold.FALLBACK),  # up to Ruby 3.3
 }
 _CORE_CLASSES = {"ARRAY": "Array", "HASH": "Hash", "STRING": "String"}
 
@@ -54,6 +55,8 @@ _ROOTS = {
     "global_tbl": ("(global variables)", "global variable", Hold.GLOBAL),
     "machine_context": ("(machine stack)", "machine stack", Hold.FALLBACK),
     "vm": ("(VM)", "VM table", Hold.VM),
+    # Compiled code refers to what the program's classes and methods own.
+    **{name: (f"({name})", "VM table", Hold.FALLBACK) for name in ("MJIT", "RJIT", "YJIT", "ZJIT")},
 }
 # Ruby 3.4 and 4.0 mark their finalizers but leave them out of the dump's roots.
 PRESUMED_FINALIZERS = Root("finalizers (probable)", "(finalizers, probably)", "probable finalizer")
