@@ -15,7 +15,7 @@ import psutil
 import heapgraph
 from heapgraph.api.hunt.orders import plans_for
 from heapgraph.api.hunt.trail import Trail
-from heapgraph.capture import following
+from heapgraph.capture import tracking
 from heapgraph.capture.agent import AgentProcess
 from heapgraph.common.frames import app_line
 
@@ -33,7 +33,7 @@ def main(pid: int, traffic: str, pairs: int) -> None:
                     return time.monotonic() - began, sum(server.cpu_times()[:2]) - used
                 except subprocess.TimeoutExpired:
                     if trail:
-                        trail.note(following.read(process))
+                        trail.note(tracking.read(process))
 
     def followed() -> tuple[float, float]:
         used = sum(server.cpu_times()[:2])

@@ -1,4 +1,4 @@
-"""The client of ruby/heapgraph_agent.rb."""
+"""The client of the Ruby agent in agent/."""
 
 import json
 import os
@@ -21,10 +21,10 @@ from heapgraph.common.errors import CaptureError
 from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.common.progress import Progress
 from heapgraph.common.sidecars import sidecar_path
+from heapgraph.common.sizes import parse_size
 
 AGENT_FILE = Path(__file__).resolve().parent / "ruby" / "heapgraph_agent.rb"
-PROTOCOL = 1
-_WITHOUT_TRACING = "Take the dumps without tracing. They then name the holder, but no line."
+PROTOCOL = 2
 GREETING_SECONDS = 15.0
 SILENCE_SECONDS = 180.0  # a full GC of a very large heap fits in this
 DUMP_BYTES_PER_OBJECT = 300
@@ -101,30 +101,31 @@ class AgentProcess(LiveProcess):
         connection.settimeout(_POLL_SECONDS)
         greeting = self._greet()
         self.ruby_version = str(greeting.get("ruby_version"))
-        self.can_follow = greeting.get("follows") is True
         self._is_profiled = greeting.get("profiles") is True
         if greeting.get("protocol") != PROTOCOL:
             self.close()
             raise CaptureError(
                 f"Process {self.pid} runs the agent of another version of heapgraph.",
-                "Restart it with the file that `heapgraph agent` names.",
+                "Restart it with this version's gem, or with the file that `heapgraph agent` names.",
             )
 
     def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
-        if not fork and "3.0" <= self.ruby_version < "3.4":
-            self._check_room_for_the_text()
         with (
             whole_file(path) as heap,
             whole_file(sidecar_path(path)) as names,
             self.progress.step(f"Dumping process {self.pid} to {path}", unit="bytes") as advance,
         ):
-            self.ask(" ".join(["dump", "gc" * gc, "fork" * fork]))
+            self.ask(_dump_command(gc, fork, max_bytes=None))
             reply = self._fill((heap, names), advance)
+            if reply.get("declined"):
+                raise DumpDeclinedError(
+                    f"Process {self.pid} was not dumped: {reply['error']}.", reply["hint"]
+                )
             if "error" in reply:
                 raise CaptureError(
                     f"Process {self.pid} could not write {path}: {reply['error']}. No file was left.",
-                    f"A dump needs about {DUMP_BYTES_PER_OBJECT} bytes of disk per object, and a forked one "
-                    "up to the process's memory again. From Ruby 3.4, --in-process needs little memory.",
+                    f"A dump needs about {DUMP_BYTES_PER_OBJECT} bytes of disk per object. "
+                    "With HEAPGRAPH_DEBUG=1, the process logs what went wrong.",
                 )
         if self._is_profiled:
             self._save_profile(path)
@@ -140,12 +141,7 @@ class AgentProcess(LiveProcess):
         )
 
     def memory_figures(self, *, fork: bool = True) -> MemoryFigures | None:
-        try:
-            return MemoryFigures.among(self.ask("memory fork" if fork else "memory"))
-        except CaptureError as error:
-            if "unknown command" in error.message:  # the agent of an older heapgraph
-                return None
-            raise
+        return MemoryFigures.among(self.ask("memory fork" if fork else "memory"))
 
     def class_counts(self) -> dict[str, int]:
         return dict(self.ask("classes", "Pass --no-classes, or compare dumps.")["classes"])
@@ -154,10 +150,10 @@ class AgentProcess(LiveProcess):
         self.ask("gc")
 
     def trace_allocations(self, on: bool) -> None:
-        self.ask("trace on" if on else "trace off", _WITHOUT_TRACING)
+        self.ask("trace on" if on else "trace off")
 
     def trace_while_connected(self) -> None:
-        self.ask("trace on while-connected", _WITHOUT_TRACING)
+        self.ask("trace on while-connected")
 
     def close(self) -> None:
         self._connection.close()
@@ -169,9 +165,6 @@ class AgentProcess(LiveProcess):
         with suppress(psutil.Error):
             return psutil.Process(self.pid).memory_info().rss
         return None
-
-    def _memory_left(self) -> int:
-        return processes.memory_left(processes.find(self.pid))
 
     def _fill(self, files: tuple[IO[bytes], ...], advance: Callable[[int], None]) -> dict[str, Any]:
         """Have the dump and its names written, and return the agent's reply."""
@@ -199,23 +192,17 @@ class AgentProcess(LiveProcess):
         with whole_file(native_profile.profile_path(dump)) as saved:
             saved.write(native_profile.encode(native_stacks(profile, processes.root_of(self.pid))))
 
-    def _check_room_for_the_text(self) -> None:
-        """Ruby 3.0 to 3.3 build the whole dump in memory, and running out would end the application."""
-        needed = (self.stats().live_slots or 0) * DUMP_BYTES_PER_OBJECT
-        if needed > (room := self._memory_left()):
-            raise CaptureError(
-                f"On Ruby {self.ruby_version} an in-process dump is built in memory. It would take about "
-                f"{needed >> 20:,} MB, and process {self.pid} has {room >> 20:,} MB left, so none was taken.",
-                "Leave out --in-process: if memory runs out, only the forked copy is lost.",
-            )
-
     def ask(self, command: str, hint: str = "Try again.") -> dict[str, Any]:
         """Send one of the agent's commands. Not part of the stable API."""
         with suppress(OSError):  # a failure shows when the reply is read
             self._connection.sendall(f"{command}\n".encode())
         reply = self._reply("before it answered", SILENCE_SECONDS)
+        if reply.get("declined"):
+            raise CaptureError(f"Process {self.pid} declined: {reply['error']}.", reply["hint"])
         if "error" in reply:
-            raise CaptureError(f"Process {self.pid} failed at `{command}`: {reply['error']}.", hint)
+            raise CaptureError(
+                f"Process {self.pid} failed at `{command.split()[0]}`: {reply['error']}.", hint
+            )
         return reply
 
     def _reply(self, when: str, patience: float, is_working: Callable[[], bool] = bool) -> dict[str, Any]:
@@ -247,6 +234,22 @@ class AgentProcess(LiveProcess):
 
 class ProcessEndedError(CaptureError):
     """The other end is gone."""
+
+
+class DumpDeclinedError(CaptureError):
+    """A dump was not taken, or was ended early, because it could have harmed the application."""
+
+
+def _dump_command(gc: bool, fork: bool, max_bytes: int | None) -> str:
+    """HEAPGRAPH_LIMIT counts on either side, since the process may have been started without it."""
+    stated = os.environ.get("HEAPGRAPH_LIMIT", "").strip()
+    words = {
+        "gc": gc,
+        "fork": fork,
+        f"max_bytes={max_bytes}": max_bytes is not None,
+        f"memory_limit={stated and parse_size(stated, 'HEAPGRAPH_LIMIT')}": bool(stated),
+    }
+    return " ".join(["dump", *(word for word, is_wanted in words.items() if is_wanted)])
 
 
 def _growth(advance: Callable[[int], None], *files: IO[bytes]) -> Callable[[], bool]:

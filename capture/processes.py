@@ -57,16 +57,6 @@ def catches(pid: int, number: int) -> bool | None:
     return bool(int(match[1], 16) >> number - 1 & 1) if match else None
 
 
-def memory_left(process: psutil.Process) -> int:
-    """About how many more bytes it can take, on this machine and within its container's limit."""
-    room = psutil.virtual_memory().available
-    if group := re.search(rb"^0::/(.*)$", _proc_file(process.pid, "cgroup"), re.MULTILINE):
-        with suppress(OSError, ValueError, psutil.Error):  # no limit reads "max"
-            limit = int(Path("/sys/fs/cgroup", group[1].decode(), "memory.max").read_text())
-            room = min(room, limit - process.memory_info().rss)
-    return max(room, 0)
-
-
 def _proc_file(pid: int, name: str) -> bytes:
     try:
         return Path(f"/proc/{pid}/{name}").read_bytes()

@@ -52,9 +52,6 @@ class RemoteProcess(AgentProcess):
     def _rss_bytes(self) -> int | None:
         return self.ask("host")["rss_bytes"] or None
 
-    def _memory_left(self) -> int:
-        return max(int(self.ask("host")["memory_left"]), 0)
-
     def _fill(self, files: tuple[IO[bytes], ...], advance: Callable[[int], None]) -> dict[str, Any]:
         unpackers = [zlib.decompressobj() for _ in files]
         when = "during the dump, so no file was written"

@@ -17,6 +17,7 @@ class MemoryFigures:
     stack_bytes: int | None = None
     jit_code_bytes: int | None = None
     jit_data_bytes: int | None = None
+    jit_flushes: int | None = None  # a count
     heap_page_size: int | None = None
     heap_page_bytes: int | None = None
     slot_bytes: int | None = None

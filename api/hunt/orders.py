@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from heapgraph.api.loaded import LoadedDump
-from heapgraph.capture.following import Order, Place
+from heapgraph.capture.tracking import Place, TrackRequest
 from heapgraph.common.frames import is_own
 from heapgraph.common.origins import gem_of
 from heapgraph.diagnosis.report import AllocationSite, Holder, Suspect
@@ -35,7 +35,7 @@ _OBJECTS_PER_ENTRY = 4
 @dataclass(frozen=True)
 class Plan:
     suspect: Suspect
-    order: Order
+    order: TrackRequest
     is_whole: bool
     least_size: int  # if the first reading is smaller, the agent is not measuring what grows
     kept_per_work: float = (
@@ -56,7 +56,7 @@ def plans_for(dumps: Sequence[LoadedDump], suspects: Sequence[Suspect]) -> list[
         if found or suspect.holders[0].kind == "sleeping thread":
             plans.append(_plan(suspect, found, is_watched=len(plans) < _MOST_WATCHED))
         elif (sites := _entry_sites(suspect)) and len(plans) < _MOST_WATCHED:
-            order = Order(suspect.fingerprint, places=_places(site.site for site in sites))
+            order = TrackRequest(suspect.fingerprint, places=_places(site.site for site in sites))
             plans += [Plan(suspect, order, False, 0, _kept_per_work(suspect))] * bool(order.places)
     return plans
 
@@ -75,7 +75,7 @@ def _measured(suspect: Suspect) -> list[Holder]:
 
 
 def _plan(suspect: Suspect, found: list[tuple[Holder, "Way"]], is_watched: bool) -> Plan:
-    order = Order(suspect.fingerprint, counts_threads=not found)
+    order = TrackRequest(suspect.fingerprint, counts_threads=not found)
     order.holders = list({repr(way.route): way.route for _, way in found}.values())
     if is_watched:
         order.names = list({repr(way.name): way.name for _, way in found if way.name}.values())

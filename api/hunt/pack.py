@@ -107,13 +107,8 @@ class Pack:
             if self._via
             else targets.attach(pid, False, progress)
         )
-        if isinstance(live, AgentProcess) and live.can_follow:
+        if isinstance(live, AgentProcess):
             return live
         live.close()
         compare = f"Compare dumps instead: heapgraph capture {pid} --every 1m"
-        if isinstance(live, AgentProcess):
-            raise CaptureError(
-                f"Process {pid} runs the agent of an older heapgraph, which cannot follow holders.",
-                f"Restart it with the file that `heapgraph agent` names. {compare}",
-            )
         raise CaptureError(f"Process {pid} is a JVM, and a hunt needs the agent in CRuby.", compare)

@@ -10,7 +10,7 @@ from heapgraph.api.dump import Dump
 from heapgraph.api.graph import Graph
 from heapgraph.api.hunt.orders import plans_for
 from heapgraph.api.hunt.trail import Trail
-from heapgraph.capture import following
+from heapgraph.capture import tracking
 from heapgraph.capture.agent import AgentProcess, ProcessEndedError
 from heapgraph.capture.files import next_dump, whole_file
 from heapgraph.common import followed
@@ -32,7 +32,7 @@ class Quarry:
         self.judged_work = 0  # the objects that traffic allocated during the round that `leaks` rests on
         self._work = 0  # the same, in the round under way
         self._graph = graph
-        self._reading = following.read(process)
+        self._reading = tracking.read(process)
         self._folder = Path()
         self._files: list[Path] = []  # of the round under way
         self._judged: list[Path] = []  # those that `leaks` rests on
@@ -49,7 +49,7 @@ class Quarry:
 
     def read(self, own_objects: int = 0) -> None:
         """`own_objects` are those that the agent may have allocated since the last reading."""
-        before, self._reading = self._reading, following.read(self.process)
+        before, self._reading = self._reading, tracking.read(self.process)
         if has_traffic(work := self._reading.work - before.work - own_objects):
             self._work += work
             self.busy_readings, self.busy_at = self.busy_readings + 1, time.monotonic()

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from heapgraph.api.hunt.orders import Plan, places_to_watch
-from heapgraph.capture import following
+from heapgraph.capture import tracking
 from heapgraph.capture.agent import AgentProcess
-from heapgraph.capture.following import Reading
+from heapgraph.capture.tracking import Sample
 from heapgraph.common.followed import Followed
 from heapgraph.common.frames import app_line
 from heapgraph.diagnosis.following import are_survivors, course_of
@@ -21,14 +21,14 @@ _MODEL = SizeModel()
 class Trail:
     def __init__(self, process: AgentProcess, plans: Sequence[Plan]) -> None:
         self._process = process
-        sizes = following.follow(process, [plan.order for plan in plans])
+        sizes = tracking.track(process, [plan.order for plan in plans]).sizes
         self._plans = {
             plan.order.key: plan for plan in plans if (sizes.get(plan.order.key) or 0) >= plan.least_size
         }
         self._records = {
             key: Followed(key, plan.is_whole, [], [], [], []) for key, plan in self._plans.items()
         }
-        self._began, self._first_work = time.monotonic(), following.read(process).work
+        self._began, self._first_work = time.monotonic(), tracking.read(process).work
         self._readings = 0
         self._runs: dict[str, tuple[int, int]] = {}  # of the lines that make objects, and the work by then
         self._fetched: dict[str, int] = {}
@@ -43,7 +43,7 @@ class Trail:
         """One certain leak is enough, and so is nothing left that more readings could tell."""
         return "rising" in map(self._course, self._plans) or all(map(self._is_done, self._plans))
 
-    def note(self, reading: Reading) -> None:
+    def note(self, reading: Sample) -> None:
         work = reading.work - self._first_work
         for key, record in self._records.items():
             if self._plans[key].order.has_size and (size := reading.sizes.get(key)) is not None:
@@ -62,7 +62,7 @@ class Trail:
 
     def finish(self) -> None:
         self._fetch_stacks()
-        following.unfollow(self._process)
+        tracking.untrack(self._process)
 
     def view(self) -> list[str]:
         """A line for each suspect."""
@@ -85,7 +85,7 @@ class Trail:
         # Part of the holders cannot clear a suspect, so there is no waiting for them to level off.
         return course == "level" or (course == "slowing" and not plan.is_whole)
 
-    def _widen(self, reading: Reading) -> None:
+    def _widen(self, reading: Sample) -> None:
         """Watch the callers too, where the code that makes the objects is not the code that adds them."""
         places = {
             key: places_to_watch(leads)
@@ -94,10 +94,10 @@ class Trail:
         }
         if places:
             self._widened |= places.keys()
-            following.watch_too(self._process, places)
+            tracking.watch_too(self._process, places)
 
     def _fetch_stacks(self) -> None:
-        for key, stacks in following.stacks(self._process).items():
+        for key, stacks in tracking.stacks(self._process).items():
             if plan := self._plans.get(key):
                 runs, work = self._runs.get(key, (0, 0))
                 is_proof = plan.order.has_size or are_survivors(stacks, plan.kept_per_work * work, runs)

@@ -25,13 +25,6 @@ def rss(pid)
   proc_file(pid, "status")[/^VmRSS:\s*(\d+)/, 1].to_i * 1024
 end
 
-def memory_left(pid)
-  available = File.read("/proc/meminfo")[/^MemAvailable:\s*(\d+)/, 1].to_i * 1024
-  limit_file = "/sys/fs/cgroup#{proc_file(pid, "cgroup")[/^0::(.*)/, 1]}/memory.max"
-  limit = File.file?(limit_file) ? File.read(limit_file).to_i : 0
-  limit.zero? ? available : [available, limit - rss(pid)].min
-end
-
 # The sockets in folders where no other user can have put them, by pid.
 def sockets
   chosen = ENV["HEAPGRAPH_SOCKETS"].to_s
@@ -96,7 +89,7 @@ def relay(pid)
   agent = dial(sockets[pid]) or return say(missing: true)
   $stdout.write(agent.gets)
   while (line = $stdin.gets)
-    next say(rss_bytes: rss(pid), memory_left: memory_left(pid)) if line == "host\n"
+    next say(rss_bytes: rss(pid)) if line == "host\n"
 
     agent.write(line)
     $stdout.write(reply = agent.gets || break)

@@ -12,7 +12,9 @@ from heapgraph.loader.heap.values import EdgeNames
 
 # Keys and indexes differ from one holder to its successor, and may be secrets.
 _LASTING_NAME = re.compile(r"@|::|\$|\(local ")
-_NAME_IN_CODE = re.compile(r"@|::|\$")
+_NAME_IN_CODE = re.compile(r"@|::|\$|\(local of ")
+# The application names these, and not the variable in which they keep their entries.
+_COLLECTIONS = ("Set", "SortedSet", "OpenStruct", "Concurrent::Map")
 _LONGEST_ROUTE = 8
 
 
@@ -45,7 +47,11 @@ def _way(chain: list[_Link], first: "_Chains") -> Way | None:
     if not chain or len(chain) - start > _LONGEST_ROUTE:
         return None
     steps = [RouteStep(link.name, link.class_name) for link in chain[start + 1 :]]
-    named = [at for at in range(1, min(start + 2, len(chain))) if _NAME_IN_CODE.match(chain[at].name)]
+    named = [
+        at
+        for at in range(1, min(start + 2, len(chain)))
+        if _NAME_IN_CODE.match(chain[at].name) and chain[at - 1].class_name not in _COLLECTIONS
+    ]
     if not all(step.name for step in steps) and len(steps) == 1:
         # It is new in a container that has others like it, so it is followed alone.
         route, is_lasting = Route(chain[-1].address, chain[-1].class_name, []), False

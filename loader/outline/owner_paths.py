@@ -173,7 +173,9 @@ class OwnerPathOutline:
         namespace = name.partition("::")[0]
         while name and name not in catalog.class_files:
             name = name.rpartition("::")[0]
-        is_library = _is_library_class(name, catalog.class_files[name]) if name else namespace in self._libraries
+        is_library = (
+            _is_library_class(name, catalog.class_files[name]) if name else namespace in self._libraries
+        )
         return "library" if is_library else "application"
 
     @cached_property

@@ -29,7 +29,7 @@ def version(request):
 
 # CI has time for these files on Debian's Ruby and on one more.
 SECOND_RUBY = {
-    "test_following.py": "4.0",
+    "test_tracking.py": "4.0",
     "test_remote.py": None,
     "test_harmless.py": "3.4",
     "test_dump_facts.py": "3.4",

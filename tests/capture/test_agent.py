@@ -80,20 +80,24 @@ def test_one_ruby_call_writes_a_dump(version, tmp_path, sockets):
     assert heap.texts(heap.module("Keep")) == {"::IT": "it"}
 
 
-def test_only_an_in_process_dump_roots_what_a_thread_has_on_its_stack(version, tmp_path):
+@pytest.mark.parametrize("fork", [True, False])
+def test_a_dump_names_what_a_thread_has_in_a_local_variable(version, fork, tmp_path):
     code = """
     class Held; end
-    def hold(started); held = [Held.new, Held.new, Held.new]; started << 1; sleep; held; end
-    Queue.new.then { |started| Thread.new { hold(started) }; started.pop }
+    class Job
+      def hold(started); held = [Held.new, Held.new, Held.new]; started << 1; pause(+"other"); held; end
+      def pause(text); sleep; end
+    end
+    Queue.new.then { |started| Thread.new { Job.new.hold(started) }; started.pop }
+    sleep 0.05
     """
-    reached = {}
     with ruby_process(code, version=version) as target, attach(target.pid) as process:
-        for fork in (True, False):
-            process.dump(tmp_path / "1.json", fork=fork)
-            heap = Heap(tmp_path / "1.json")
-            assert len(heap.instances("Held")) == 3
-            reached[fork] = len(heap.reachable() & set(heap.instances("Held").tolist()))
-    assert reached == {True: 0, False: 3}
+        process.dump(tmp_path / "1.json", fork=fork)
+    heap = Heap(tmp_path / "1.json")
+    assert len(heap.reachable() & set(heap.instances("Held").tolist())) == 3
+    [thread] = [named for row in heap.instances("Thread") if "Job#hold" in str(named := heap.named(row))]
+    assert heap.values[thread["(local of Job#pause, in the thread of -e:7)"]] == "other"
+    assert "(local of Job#hold, in the thread of -e:7)" in thread
 
 
 @pytest.mark.parametrize("start", ["fork { sleep }", "fork || sleep", "Process.fork { sleep }", "daemon"])
@@ -217,7 +221,7 @@ def test_it_loads_no_gem_and_leaves_nothing_behind(version, sockets):
 
 def test_bad_clients_reach_neither_eval_nor_the_application(sockets):
     with ruby_process("Thread.abort_on_exception = true") as target:
-        for request in (b"eval exit!\n", b"\xff\xfe\n", b"\n", b"x" * 20_000, b"dump fork\nno descriptor"):
+        for request in (b"eval exit!\n", b"\xff\xfe\n", b"\n", b"x" * (1 << 20), b"dump fork\nno descriptor"):
             with socket.socket(socket.AF_UNIX) as client, client.makefile("rb") as replies:
                 client.connect(str(sockets / f"{target.pid}.sock"))
                 replies.readline()

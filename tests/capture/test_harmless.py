@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from heapgraph import agent_path, attach, live_processes
-from heapgraph.capture import processes
 from heapgraph.errors import CaptureError
 from support import outside
 from support.live import Heap, need_gem, ruby_process, until
@@ -58,15 +57,6 @@ def test_a_dump_survives_a_thread_that_changes_containers(run, way, tmp_path):
     code = snippet if way == "snippet" else 'Heapgraph.dump("1.json", fork: false)'
     assert run(PROGRAMS / "busy_buffer.rb", code) == "survived\n"
     assert Heap(tmp_path / "1.json").catalog.warnings == []
-
-
-def test_a_dump_that_would_not_fit_in_memory_is_declined(tmp_path, monkeypatch):
-    monkeypatch.setattr(processes, "memory_left", lambda process: 1 << 20)
-    with ruby_process() as target, attach(target.pid) as process:
-        monkeypatch.setattr(process, "ruby_version", "3.3.6")
-        with pytest.raises(CaptureError, match="has 1 MB left, so none was taken"):
-            process.dump(tmp_path / "1.json", fork=False)
-        process.dump(tmp_path / "1.json")
 
 
 @pytest.mark.usefixtures("with_ractors")

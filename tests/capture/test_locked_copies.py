@@ -100,7 +100,7 @@ def test_a_copy_that_waits_for_a_slow_reader_is_not_given_up(tmp_path):
     files = f'%w[pipe 1.json.names].map {{ File.open("{tmp_path}/#{{_1}}", "wb") }}'
     take = "Heapgraph.const_get(:Dump).new(*files).take(gc: true, fork: true)"
     # On a busy machine, the copy's wait for its own copy could outlast the shortened limit.
-    no_figures = "Heapgraph.const_get(:Memory).define_singleton_method(:breakdown_from_copy) { |*| {} }"
+    no_figures = "Heapgraph.const_get(:Memory).define_singleton_method(:breakdown_from_copy) { |*, **| {} }"
     with ruby_process(f"{IMPATIENT}{no_figures}; module Keep; end") as target:
         assert target.ask(f"files = {files}; {take}; files.each(&:close).size") == "2"
     reader.join()

@@ -155,11 +155,11 @@ def with_first_label(names, label):
         (lambda own, earlier: own[: len(own) // 2], "is cut short"),
         (lambda own, earlier: own[:-8], "is cut short"),
         (lambda own, earlier: b"", "is not a file of names"),
-        (lambda own, earlier: own.replace(b"names 1", b"names 2", 1), "comes from a newer heapgraph"),
+        (lambda own, earlier: own.replace(b"names 2", b"names 3", 1), "comes from a newer heapgraph"),
         (lambda own, earlier: with_header(own, b"[1]"), "is damaged"),
         (lambda own, earlier: with_header(own, b'{"witnesses": [-1, "x"]}'), "is damaged"),
         (lambda own, earlier: with_header(own, b'{"witnesses": []}'), "belongs to another dump"),
-        (lambda own, earlier: with_first_label(own, 3), "is damaged"),
+        (lambda own, earlier: with_first_label(own, 1 << 40 | 3), "is damaged"),
         (lambda own, earlier: with_first_label(own, 1 << 40), "is damaged"),
     ],
 )

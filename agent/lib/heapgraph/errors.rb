@@ -25,6 +25,18 @@ module Heapgraph
         log(e)
       end
 
+      # $VERBOSE is the whole process's, so it is changed only if need be.
+      def without_warnings(level = false)
+        return yield if $VERBOSE.nil? || $VERBOSE == level
+
+        begin
+          verbose, $VERBOSE = $VERBOSE, level
+          yield
+        ensure
+          $VERBOSE = verbose
+        end
+      end
+
       def log(error)
         return unless DEBUG
 

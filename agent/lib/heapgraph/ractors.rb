@@ -12,13 +12,9 @@ module Heapgraph
       running? || (defined?(::Ractor) ? ObjectSpace.each_object(Thread).none? : false)
     end
 
-    # Runs the block just before a Ractor starts. Returns a TracePoint, whose `disable` calls that off.
-    def self.before_each(&work)
-      return unless defined?(::Ractor)
-
-      trace = TracePoint.new(:call) { Errors.suppress(&work) }
-      trace.enable(target: ::Ractor.method(:new))
-      trace
+    # Hooks that another Ractor runs may not touch the agent's state.
+    def self.main?
+      defined?(::Ractor) ? ::Ractor.current == ::Ractor.main : true
     end
   end
   private_constant :Ractors

@@ -15,6 +15,21 @@ module Heapgraph
       LIST.call.keep_if { |thread| thread.thread_variable?(:heapgraph) }
     end
 
+    def self.of_application
+      LIST.call.delete_if { |thread| thread.thread_variable?(:heapgraph) }
+    end
+
+    # Runs the block on a thread of the agent's, and gives its value or raises its error.
+    def self.aside
+      error = nil
+      value = start do
+        yield
+      rescue StandardError => e
+        error = e
+      end.value
+      error ? raise(error) : value
+    end
+
     def self.hide
       Thread.singleton_class.prepend(Unlisted)
       ThreadGroup.prepend(Unlisted)
@@ -24,8 +39,8 @@ module Heapgraph
       thread = Thread.new do
         # A thread inherits deferred interrupts, and one that cannot be killed keeps the process from exiting.
         Thread.handle_interrupt(Object => :immediate, &work)
-      rescue Exception # with Thread.abort_on_exception, it would end the application
-        nil
+      rescue Exception => e # with Thread.abort_on_exception, it would end the application
+        Errors.log(e)
       end
       adopt(thread)
     end

@@ -9,7 +9,15 @@ from heapgraph.loader.heap.columns import Array, Vocabulary
 from heapgraph.loader.heap.namespaces import mark_constants
 from heapgraph.loader.heap.tables import Catalog, HeapTables, Hold, Root, Site, Trait
 from heapgraph.loader.kernels.grouping import KeyIndex, pair_codes
-from heapgraph.loader.readers.cruby import agent_objects, code, kinds, process_memory, sidecar, site_doubts
+from heapgraph.loader.readers.cruby import (
+    agent_objects,
+    code,
+    kinds,
+    process_memory,
+    sidecar,
+    site_doubts,
+    stack_roots,
+)
 from heapgraph.loader.readers.cruby.classes import Classes
 from heapgraph.loader.readers.cruby.edges import Arrangement, append_root, write_edges
 from heapgraph.loader.readers.cruby.records import SLOT_BYTES, Records, appended_dumps
@@ -52,6 +60,8 @@ def read(source: Source, tables: HeapTables) -> None:
     beside = sidecar.apply(source.sidecar, tables) if source.sidecar else sidecar.NO_SIDECAR
     name_superclasses(tables, superclasses)
     agent_objects.restore_threads(tables, threads, beside.forking_thread)
+    if beside.stack_roots:
+        stack_roots.restore(tables, *beside.stack_roots)
     agent_objects.set_aside(tables, beside.agent_threads, beside.witnesses)
     process_memory.note(tables, slots, beside.header)
     site_doubts.note(tables, class_row, beside.header)

@@ -16,11 +16,13 @@ from heapgraph.loader.kernels.compiling import kernel
 from heapgraph.loader.kernels.grouping import KeyIndex
 
 MAGIC = b"heapgraph names "
-VERSION = b"1\n"
+VERSION = b"2\n"
+_KNOWN_VERSIONS = (b"1\n", VERSION)  # version 1 has no stack roots
 BLOCK_HEADER = struct.Struct("<II")
 ENTRY_BYTES = 24
 _MAX_HEADER_BYTES = 1 << 16
-_VIA_OF_TAG = np.array([Via.NAME, Via.INDEX, Via.KEY, Via.UNKNOWN], np.uint8)
+_VIA_OF_TAG = np.array([Via.NAME, Via.INDEX, Via.KEY, Via.NAME], np.uint8)
+_STACK_ROOT_TAG = 3
 PROCESS_FACTS = {
     "pid": int,
     "time": str,
@@ -30,6 +32,7 @@ PROCESS_FACTS = {
     "mode": str,
     "allocated_objects": int,
     "has_object_keys": bool,
+    "traced_since_gc": int,
 }
 # What a reader needs beside those. None of it comes from the application's data.
 READER_FACTS = (
@@ -54,9 +57,11 @@ class Sidecar(NamedTuple):
     agent_threads: Array  # rows
     witnesses: Array  # rows
     forking_thread: Array  # its row, or none
+    stack_roots: tuple[Array, ...] = ()  # holder, object and name code of each, where the sidecar has any
 
 
-NO_SIDECAR = Sidecar({}, *[np.empty(0, np.int64)] * 3)
+_NO_ROWS = np.empty(0, np.int64)
+NO_SIDECAR = Sidecar({}, _NO_ROWS, _NO_ROWS, _NO_ROWS)
 
 
 def apply(path: Path, tables: HeapTables) -> Sidecar:
@@ -79,11 +84,13 @@ def apply(path: Path, tables: HeapTables) -> Sidecar:
         )
         tables.finish(replace(catalog, warnings=[*catalog.warnings, warning]))
         return NO_SIDECAR
+    stack_roots: tuple[Array, ...] = ()
     if blocks:
-        owner, target, via, argument, *limits = (
+        owner, target, via, argument, *others = (
             np.concatenate(column) for column in zip(*blocks, strict=True)
         )
-        write_limits(tables, *limits)
+        write_limits(tables, *others[:3])
+        stack_roots = tuple(others[3:])
         edge_via, edge_argument = tables.edge_via, tables.edge_argument
         is_storage = tables.traits & Trait.STORAGE.value != 0
         offsets, edge_target = tables.edge_offsets, tables.edge_target
@@ -93,14 +100,14 @@ def apply(path: Path, tables: HeapTables) -> Sidecar:
     if "gc_count" in process:
         process["gc_runs"] = process["gc_count"]
     tables.finish(replace(catalog, names=names.words, process=process))
-    return Sidecar(header, threads[threads >= 0], witnesses, forker[forker >= 0])
+    return Sidecar(header, threads[threads >= 0], witnesses, forker[forker >= 0], stack_roots)
 
 
 def read_header(file: IO[bytes]) -> dict[str, Any]:
     first = file.readline(_MAX_HEADER_BYTES)
     if not (first.startswith(MAGIC) and first.endswith(b"\n")):
         raise UnusableError("is not a file of names")
-    if first != MAGIC + VERSION:
+    if first.removeprefix(MAGIC) not in _KNOWN_VERSIONS:
         raise UnusableError("comes from a newer heapgraph")
     try:
         return dict(json.loads(file.readline(_MAX_HEADER_BYTES)))
@@ -129,7 +136,7 @@ def _read_entries(
 ) -> Iterator[tuple[Array, ...]]:
     """Yield owner, target, via and argument of the entries whose objects are all in the dump.
 
-    Owner, name and value of the limits follow.
+    Owner, name and value of the limits follow, and then holder, object and name of the stack roots.
     """
     catalog = tables.catalog
     roots = {root.name: row for row, root in enumerate(catalog.roots, catalog.objects)}
@@ -146,7 +153,7 @@ def _read_entries(
             name_codes = np.append(name_codes, [names.code(name) for name in added])
         via, argument = _VIA_OF_TAG[labels & 3], (labels >> 2).astype(np.int64)
         named, keyed = via == Via.NAME, via == Via.KEY
-        if (via == Via.UNKNOWN).any() or (argument[named] >= len(name_codes)).any():
+        if (argument[named] >= len(name_codes)).any():
             raise UnusableError(_DAMAGED)
         argument[named] = name_codes[argument[named]]
         argument[keyed] = index.find(argument[keyed])
@@ -154,8 +161,18 @@ def _read_entries(
         owner[owners == 0] = roots.get("global_tbl", -1)
         known = (owner >= 0) & (target >= 0) & (argument >= 0) & (argument <= np.iinfo(np.int32).max)
         limit = (owner >= 0) & named & (targets & 1 == 1)
+        root = known & (labels & 3 == _STACK_ROOT_TAG)
+        known &= ~root
         edges = owner[known], target[known], via[known], argument[known].astype(np.int32)
-        yield *edges, owner[limit], argument[limit], targets[limit] >> 1
+        yield (
+            *edges,
+            owner[limit],
+            argument[limit],
+            targets[limit] >> 1,
+            owner[root],
+            target[root],
+            argument[root],
+        )
 
 
 @kernel

@@ -6,47 +6,118 @@ module Heapgraph
     ONE_AT_A_TIME = Mutex.new
     # These Rubies let other threads run while they write to a file, and crash if one changes the object being written.
     YIELDS_WHILE_WRITING = ("3.0"..."3.4").cover?(RUBY_VERSION)
+    TEXT_BYTES_PER_OBJECT = 300
+    # The garbage that a copy may make: a share of RSS, or less where memory is short, which makes the dump slower.
+    GARBAGE_SHARE = 1 / 24.0
+    LEAST_GARBAGE_BYTES = 1 << 20
+    # What any copy needs besides: the pages that Ruby touches to run it, and its page tables.
+    COPY_BYTES = 4 << 20
+    PAGE_TABLE_SHARE = 1 / 128.0
 
-    def initialize(heap_file, names_file)
+    # `max_bytes` bounds the dump's file. `memory_limit` is a HEAPGRAPH_LIMIT from outside the process.
+    def initialize(heap_file, names_file, max_bytes: nil, memory_limit: nil)
       @heap_file = heap_file
       @names_file = names_file
+      @max_bytes = max_bytes
+      @limit = MemoryLimit.new(memory_limit)
+      @stack_roots = nil
     end
 
     # A forked dump is abandoned as soon as `requester`, an IO, hangs up.
     def take(gc:, fork:, requester: nil)
-      raise Error, "another dump is being written" unless (locked = ONE_AT_A_TIME.try_lock)
+      unless (locked = ONE_AT_A_TIME.try_lock)
+        raise Declined.new("another dump is being written", "Wait until the other heapgraph command has ended.")
+      end
 
-      GC.start if gc
       # Running Ractors do not wait for Ruby's lock, so only a copy of the process holds still.
       @forked = fork || Ractors.running?
+      @forked ? check_room_for_copy : check_room_in_process
+      Tracing.budget&.hold
+      GC.start if gc
       @forked ? write_in_copy(requester) : write_in_process
     ensure
+      let_go if locked
       ONE_AT_A_TIME.unlock if locked
     end
 
     private
 
-    # What the process says of itself, as the sidecar's second line. It is read before the fork.
-    def header
-      now = Time.at(Process.clock_gettime(Process::CLOCK_REALTIME)) # a test may have frozen Time.now
-      stat = GC.stat
-      {
-        pid: Process.pid, time: now.utc.strftime("%FT%T.%LZ"), ruby_version: RUBY_VERSION,
-        gc_count: stat[:count], compact_count: stat[:compact_count], mode: @forked ? "fork" : "in-process",
-        allocated_objects: stat[:total_allocated_objects], has_object_keys: true,
-        forking_thread: Core.address(Thread.current),
-        agent_threads: Threads.own.map { |thread| Core.address(thread) }, **Tracing.facts,
-        **(@forked ? Memory.resident : Memory.figures(fork: false))
-      }
+    def check_room_for_copy
+      rss = Memory.status[:rss_bytes].to_i
+      fixed = COPY_BYTES + (rss * PAGE_TABLE_SHARE)
+      @limit.require_room(fixed + (2 * LEAST_GARBAGE_BYTES), "a forked dump")
+      spare = @limit.room&.then { |room| (room.bytes - fixed) / 4 }
+      @garbage_bytes = [[[rss * GARBAGE_SHARE, COPY_BYTES].max, spare].compact.min, LEAST_GARBAGE_BYTES].max
     end
 
-    def write
-      # Arrays of 1 to 12 elements at addresses in random order tie the names to this very dump.
+    # The list of all objects, and room on the heap for the garbage of naming them, come to about a slot each.
+    def check_room_in_process
+      per_object = YIELDS_WHILE_WRITING ? TEXT_BYTES_PER_OBJECT : 40
+      @limit.require_room(GC.stat(:heap_live_slots) * per_object, "an in-process dump on Ruby #{RUBY_VERSION}",
+                          "Leave out --in-process: a forked dump needs far less.")
+    end
+
+    # What the process says of itself is read just before the fork. The stacks come last, since reading a file lets threads run.
+    def prepare
+      memory = @forked ? Memory.resident : Memory.figures(fork: false)
+      stat = GC.stat
+      @header = {
+        pid: Process.pid, time: Clock.timestamp, ruby_version: RUBY_VERSION,
+        gc_count: stat[:count], compact_count: stat[:compact_count], mode: @forked ? "fork" : "in-process",
+        allocated_objects: Work.allocated_objects, has_object_keys: true,
+        forking_thread: Core.address(Thread.current),
+        agent_threads: Threads.own.map { |thread| Core.address(thread) }, **Tracing.facts, **memory
+      }
+      @stack_roots = Work.apart(at_most: 1 << 60) { StackRoots.new }
+    end
+
+    # Once the heap has been copied or written, the application's objects may die again.
+    def let_go
+      @stack_roots&.release
+      Tracing.budget&.release
+    end
+
+    def write_in_process
+      GcPause.while_paused do
+        prepare
+        sidecar = begin_sidecar { write_heap }
+        write_names_in_process(sidecar, ObjectSpace.each_object.to_a)
+      end
+    end
+
+    # The copy itself only watches the memory limit, which the application's busy threads could keep this thread from doing.
+    def write_in_copy(requester)
+      ForkedTask.new([@heap_file, @names_file], prepare: -> { prepare }, forked: -> { let_go }, requester: requester).run do
+        Process.setrlimit(:FSIZE, [@max_bytes, Process.getrlimit(:FSIZE).first].min) if @max_bytes
+        @header.merge!(Memory.breakdown_from_copy(@header[:pid], thorough: true, limit: @limit))
+        # The tracer's table stays as it is. Stopping it spares the copy a record for each object that it makes.
+        ObjectSpace.trace_object_allocations_stop if Tracing.on?
+        sidecar = begin_sidecar { in_further_copy { write_heap } }
+        @heap_file.close
+        Batches.new(sidecar, @garbage_bytes, &method(:in_further_copy)).write
+        sidecar.finish
+      end
+    end
+
+    def in_further_copy
+      ForkedTask.new([@heap_file, @names_file].reject(&:closed?), limit: @limit).run do
+        yield
+      rescue Errno::EFBIG
+        raise Declined.new("the dump would take more than the #{Sizes.text(@max_bytes.to_i)} that its disk can spare",
+                           "Free some space, or choose a folder on another disk.")
+      end
+    end
+
+    # The block writes the heap. Arrays of 1 to 12 elements, at addresses in random order, tie the names to that very dump.
+    def begin_sidecar
+      @roots = @stack_roots.take
       witnesses = (1..12).to_a.shuffle(random: Random.new).map { |length| Array.new(length) }.sort_by(&:size)
-      write_heap
-      Tracing.stop if @forked
+      yield
       @header[:witnesses] = witnesses.map { |witness| Core.address(witness.clear) }
-      write_names(ObjectSpace.each_object.to_a)
+      Sidecar.new(@names_file).tap do |sidecar|
+        sidecar.begin(@header)
+        @roots.each_slice(3) { |holder, object, name| sidecar.add(holder, object, sidecar.label("%s", name.to_s, Sidecar::STACK_ROOT)) }
+      end
     end
 
     def write_heap
@@ -65,36 +136,18 @@ module Heapgraph
 
     # `objects` keeps everything in the dump alive, so no address is reused, and the collector can run again
     # to free the garbage that writing names makes.
-    def write_names(objects)
-      compacting = Errors.suppress { GC.auto_compact }
+    def write_names_in_process(sidecar, objects)
+      compacting = GC.respond_to?(:auto_compact) && GC.auto_compact
       GC.auto_compact = false if compacting
-      # A fork leaves other Ractors half freed, and collecting them crashes.
-      @forked ? @header[:ractors] || GC.enable : GcPause.resume
-      Names.new(@names_file).write(@header, objects)
-      @names_file.close
+      GcPause.resume
+      let_go
+      names = Names.new(sidecar, heap_holds_still: false)
+      objects.unshift(Names::GLOBALS).each { |object| names.write(object) }
+      sidecar.finish
       raise Error, "the heap was compacted meanwhile" if GC.stat[:compact_count] != @header[:compact_count]
     ensure
       objects.clear
       GC.auto_compact = true if compacting
-    end
-
-    def write_in_process
-      GcPause.while_paused do
-        @header = header
-        write
-      end
-    end
-
-    def write_in_copy(requester)
-      errand = ForkedTask.new([@heap_file, @names_file], prepare: -> { @header = header }, requester: requester)
-      failure = errand.run do
-        @header.merge!(Memory.breakdown_from_copy(@header[:pid], thorough: true))
-        write
-        ""
-      rescue Exception => e
-        Errors.describe(e)
-      end
-      raise Error, failure unless failure.empty?
     end
   end
   private_constant :Dump

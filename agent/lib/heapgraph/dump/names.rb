@@ -1,45 +1,31 @@
 # frozen_string_literal: true
 
 module Heapgraph
-  # Writes the sidecar: which name each reference has. Its format is in heapgraph's docs/taking-dumps.md.
+  # Finds out which name each of an object's references has.
   class Names
     include Core
 
-    NAMED, INTEGER_KEY, OBJECT_KEY = 0, 1, 2
-    GLOBALS = 0 # stands for the owner of global variables
-    BLOCK_WORDS = 3 * 8192
+    GLOBALS = Object.new.freeze # stands for the owner of global variables
+    PAIRS_AT_ONCE = 256
 
-    def initialize(file)
-      @file = file
-      @words = []
-      @text = "".b
-      @count = 0
-      @labels = Hash.new { |all, pattern| all[pattern] = {} }.compare_by_identity
+    # Unless the heap holds still, other threads run meanwhile.
+    def initialize(sidecar, heap_holds_still:)
+      @sidecar = sidecar
+      @heap_holds_still = heap_holds_still
+      @constant_names = Symbol.all_symbols.keep_if { |name| name.encoding == Encoding::US_ASCII && name.match?(/\A[A-Z]\w*\z/) }
     end
 
-    def write(header, objects)
-      @file.write("heapgraph names 1\n", Json.generate(header), "\n")
-      without_warnings do
-        globals
-        objects.grep(Module) { |mod| module_members(mod) }
-      end
-      objects.each { |object| members(object) }
-      flush
-      @file.write([0, 0].pack("L<2"))
+    # A long Hash is left off as soon as the block says so. Returns the pair at which to go on, or 0 if the object is done.
+    def write(object, from_pair: 0, &is_enough)
+      own(object)
+      members(object) if from_pair.zero?
+      Hash === object ? pairs(object, from_pair, &is_enough) : 0
     end
 
     private
 
-    # Reading a deprecated constant or global warns.
-    def without_warnings
-      verbose, $VERBOSE = $VERBOSE, nil
-      yield
-    ensure
-      $VERBOSE = verbose
-    end
-
     def globals
-      @owner = GLOBALS
+      @owner = 0
       # Ruby has no other way to read a global by name. Reading $FILENAME would consume ARGV.
       (global_variables - [:$FILENAME]).grep(/\A\$[[:alpha:]_][[:word:]]*\z/) do |name|
         Errors.suppress { add(eval(name.to_s), label("%s", name)) }
@@ -47,7 +33,6 @@ module Heapgraph
     end
 
     def module_members(mod)
-      own(mod)
       names = CONSTANTS.bind_call(mod, false)
       values = names.map { |name| constant(mod, name) { CONSTANT.bind_call(mod, name, false) } }
       CVARS.bind_call(mod, false).each do |name|
@@ -57,9 +42,8 @@ module Heapgraph
       return unless holds_more?(mod, values)
 
       # Nothing lists private constants, so try every name that Ruby knows.
-      @constant_names ||= Symbol.all_symbols.select { |name| name.to_s.b.match?(/\A[A-Z]\w*\z/n) }
-      (@constant_names - names).each do |name|
-        constant(mod, name) { EVALUATE.bind_call(mod, name.to_s) } if DEFINED.bind_call(mod, name, false)
+      @constant_names.each do |name|
+        constant(mod, name) { EVALUATE.bind_call(mod, name.to_s) } if DEFINED.bind_call(mod, name, false) && !names.include?(name)
       end
     end
 
@@ -79,12 +63,14 @@ module Heapgraph
       end
     end
 
+    # Reading a deprecated constant or global warns.
     def members(object)
-      own(object)
+      return Errors.without_warnings(nil) { globals } if GLOBALS.equal?(object)
+
+      Errors.without_warnings(nil) { module_members(object) } if Module === object
       variables(object)
       case object
-      when String, Array then nil
-      when Hash then pairs(object)
+      when String, Array, Hash then nil
       when Struct then fields(STRUCT_FIELDS.bind_call(object))
       when Proc then locals(Errors.suppress { BINDING.bind_call(object) }) # a proc written in C has none
       when Binding then locals(object)
@@ -111,22 +97,34 @@ module Heapgraph
 
     # The value is stored as an odd number, which the reader cannot mistake for an address.
     def add_limit(value, pattern, name)
-      @words.push(@owner ||= Core.address(@object), value << 1 | 1, label(pattern, name))
+      @sidecar.add(@owner ||= Core.address(@object), (value << 1) | 1, label(pattern, name))
     end
 
-    # Works on a copy: while a hash is iterated, other threads fail to add to it.
-    def pairs(hash)
-      PAIRS.bind_call(hash).each_slice(2) do |key, value|
-        next unless on_heap?(value)
+    def pairs(hash, from)
+      at = 0
+      each_pair(hash) do |key, value|
+        pair(key, value) if (at += 1) > from && on_heap?(value)
+        return at if at > from && (at % PAIRS_AT_ONCE).zero? && block_given? && yield
+      end
+      0
+    end
 
-        case key
-        when Integer then add(value, key.between?(0, 0x7fffffff) ? key << 2 | INTEGER_KEY : label("[%p]", key))
-        when Symbol
-          # A symbol made at run time is an object and may be user input, which redaction must be able to hide.
-          address = Core.address(key)
-          add(value, address & 7 == 0 ? address << 2 | OBJECT_KEY : label("[%p]", key))
-        else add(value, Core.address(key) << 2 | OBJECT_KEY) if on_heap?(key)
-        end
+    # While a Hash is iterated, other threads fail to add to it. So beside them this works on a copy.
+    def each_pair(hash, &block)
+      @heap_holds_still ? EACH_PAIR.bind_call(hash, &block) : PAIRS.bind_call(hash).each_slice(2, &block)
+    end
+
+    # ObjectSpace.reachable_objects_from leaves a Hash from the VM's own objects to their wrappers. Touching such a key crashes Ruby.
+    def pair(key, value)
+      return if ObjectSpace::InternalObjectWrapper === value
+
+      case key
+      when Integer then add(value, key.between?(0, 0x7fffffff) ? (key << 2) | Sidecar::INTEGER_KEY : label("[%p]", key))
+      when Symbol
+        # A symbol made at run time is an object and may be user input, which redaction must be able to hide.
+        address = Core.address(key)
+        add(value, address.nobits?(7) ? (address << 2) | Sidecar::OBJECT_KEY : label("[%p]", key))
+      else add(value, (Core.address(key) << 2) | Sidecar::OBJECT_KEY) if on_heap?(key)
       end
     end
 
@@ -162,24 +160,12 @@ module Heapgraph
     end
 
     def add(value, label)
-      @words.push(@owner ||= Core.address(@object), Core.address(value), label) if on_heap?(value)
-      flush if @words.size >= BLOCK_WORDS
+      @sidecar.add(@owner ||= Core.address(@object), Core.address(value), label) if on_heap?(value)
       value
     end
 
     def label(pattern, name)
-      @labels[pattern][name] ||= begin
-        @text << (Errors.suppress { format(pattern, name) } || format(pattern, name.inspect)).b.delete("\0") << "\0"
-        (@count += 1) - 1 << 2 | NAMED
-      end
-    end
-
-    def flush
-      return if @words.empty?
-
-      @file.write([@words.size / 3, @text.bytesize].pack("L<2"), @words.pack("Q<*"), @text)
-      @words.clear
-      @text.clear
+      @sidecar.label(pattern, name)
     end
   end
   private_constant :Names

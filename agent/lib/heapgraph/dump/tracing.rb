@@ -4,12 +4,25 @@ module Heapgraph
   # Allocation tracing, which gives each object in a dump its site and generation.
   module Tracing
     # Beside a Ractor, tracing crashes Ruby up to 3.2, and on 3.3 and 3.4 gives objects the sites of others.
-    FEARS_RACTORS = RUBY_VERSION < "4"
-    @guard = nil
+    FEARS_RACTORS = ("3"..."4").cover?(RUBY_VERSION)
+
+    # A hook, because a TracePoint would make YJIT discard all its code.
+    module BeforeRactor
+      def new(...)
+        Errors.suppress { Tracing.make_way_for_ractor } if Ractors.main?
+        super
+      end
+    end
+
+    @budget = nil
+    @is_ours = false
+    @since_gc = nil
     @stopped_for_ractor = false
     @compactions_before = 0
 
     class << self
+      attr_reader :budget
+
       # The application may have started tracing itself, and only a traced object shows that.
       def on?
         count = GC.count
@@ -18,34 +31,25 @@ module Heapgraph
           ObjectSpace.allocation_sourcefile(probe) == __FILE__
       end
 
-      def start
+      # Without a budget the tracer keeps a record of every live object, whatever that takes.
+      def start(within_budget:)
         return if on?
+
         if FEARS_RACTORS && Ractors.ever_started?
-          raise Error, "a Ractor has started, and beside one allocation tracing is unsafe on Ruby #{RUBY_VERSION}"
+          raise Declined.new("a Ractor has started, and beside one allocation tracing is unsafe on Ruby #{RUBY_VERSION}",
+                             TracingBudget::HINT)
         end
 
-        @guard ||= Ractors.before_each { make_way_for_ractor } if FEARS_RACTORS
-        @compactions_before = compactions
-        ObjectSpace.trace_object_allocations_start
+        budget = TracingBudget.new if within_budget
+        ::Ractor.singleton_class.prepend(BeforeRactor) if FEARS_RACTORS
+        switch_on
+        @budget = budget&.tap(&:watch)
       end
 
       def stop
-        @guard&.disable
-        @guard = nil
-        switch_off
-      end
-
-      # What a reader needs to judge a dump's sites.
-      def facts
-        {
-          ractors: Ractors.ever_started?, tracing_stopped: @stopped_for_ractor,
-          compactions_while_tracing: compactions - @compactions_before
-        }
-      end
-
-      private
-
-      def switch_off
+        @budget = nil
+        @is_ours = false
+        @since_gc = nil
         return unless on?
 
         ObjectSpace.trace_object_allocations_stop
@@ -53,10 +57,34 @@ module Heapgraph
         ObjectSpace.trace_object_allocations_clear unless on?
       end
 
-      # The guard's TracePoint stays on, as Ruby up to 3.1.2 can crash when a TracePoint disables itself.
+      # Frees the records so far, and goes on.
+      def start_afresh
+        ObjectSpace.trace_object_allocations_clear
+        @since_gc = GC.count
+      end
+
       def make_way_for_ractor
-        switch_off unless @stopped_for_ractor
+        return unless @is_ours
+
+        stop
         @stopped_for_ractor = true
+      end
+
+      # What a reader needs to judge a dump's sites.
+      def facts
+        {
+          ractors: Ractors.ever_started?, tracing_stopped: @stopped_for_ractor, traced_since_gc: @since_gc,
+          compactions_while_tracing: compactions - @compactions_before
+        }
+      end
+
+      private
+
+      def switch_on
+        @is_ours = true
+        @since_gc = GC.count
+        @compactions_before = compactions
+        ObjectSpace.trace_object_allocations_start
       end
 
       def compactions

@@ -10,59 +10,102 @@ module Heapgraph
     START_SECONDS = [1, 1, 1, 1, 2, 4].freeze
     # Beside busy Ractors most copies lock up, so these quick tries come first.
     START_SECONDS_BESIDE_RACTORS = ([0.2] * 20).freeze
-    # Longer than a copy can wait for an errand of its own.
+    # Longer than a copy can wait for a task of its own to start.
     STILL_SECONDS = 20
+    LEAVE_SECONDS = 1
+    # Reading the memory in use takes at most a tenth of the time, and happens no more often than this.
+    WATCH_SECONDS = 0.02
+    NICENESS = 5
 
-    # `prepare` is called just before each fork, with the collector off. The copy keeps only `files` open.
-    # It is given up after `seconds`, or as soon as `requester`, an IO, hangs up.
-    def initialize(files, prepare: nil, seconds: nil, requester: nil)
-      @files = files
-      @prepare = prepare
-      @seconds = seconds
-      @requester = requester
+    class << self
+      # In a copy: the pipe that becomes readable once its parent wants it gone.
+      attr_accessor :dismissal
     end
 
-    # Returns the block's value as a line of text.
+    # `prepare` is called just before each fork, with the collector off, and `forked` after it. The copy keeps only `files`
+    # open. It is given up after `seconds`, as soon as `requester`, an IO, hangs up, or when `limit`, a MemoryLimit, comes near.
+    def initialize(files, prepare: nil, forked: nil, seconds: nil, requester: ForkedTask.dismissal, limit: nil)
+      @files = files
+      @prepare = prepare
+      @forked = forked
+      @seconds = seconds
+      @requester = requester
+      @limit = limit
+    end
+
+    # Returns the block's value as a line of text, or raises its error.
     def run(&work)
-      waits = Ractors.running? ? START_SECONDS_BESIDE_RACTORS + START_SECONDS : START_SECONDS
-      waits.each do |patience|
-        answer = attempt(patience, &work)
-        return answer if answer
+      timeouts = Ractors.running? ? START_SECONDS_BESIDE_RACTORS + START_SECONDS : START_SECONDS
+      timeouts.each do |timeout|
+        answer = attempt(timeout, &work)
+        return value_of(answer) if answer
       end
-      raise Error, "#{waits.size} forked copies in a row locked up at their start, probably on a lock that " \
+      raise Error, "#{timeouts.size} forked copies in a row locked up at their start, probably on a lock that " \
                    "another thread or Ractor held; try again when the process is less busy"
     end
 
     private
 
     # Returns nil if the copy never began, so that the files are untouched and another copy can have them.
-    def attempt(patience)
+    def attempt(timeout, &work)
       answers, from_copy = IO.pipe
       orders, to_copy = IO.pipe
       # Pausing also finishes a pending sweep. A copy that swept would close connections that it shares with the application.
       copy = GcPause.while_paused do
         @prepare&.call
-        Fork.start(keep: [*@files, from_copy, orders]) do
-          from_copy.puts
-          from_copy.puts(yield) if orders.gets("\n")
-        end
+        Fork.start(keep: [*@files, from_copy, orders]) { serve(orders, from_copy, &work) }
       end
       from_copy.close
-      return unless heard?(answers, patience)
+      @forked&.call
+      return unless heard?(answers, timeout)
       return if answers.eof? && Ractors.running? # Ruby may also abort a copy that inherits a lock
 
-      line_from(answers)
-      to_copy.puts
+      has_begun = line_from(answers)
+      to_copy.write("\n")
       wait_for(copy, answers)
-      answer = line_from(answers)
+      line_from(answers)
     ensure
+      Errors.suppress { dismiss(copy, to_copy, has_begun && answers) } if copy
       [answers, from_copy, orders, to_copy].each { |io| io&.close }
-      Errors.suppress { Process.kill(:KILL, copy) } if copy && !answer
-      Errors.suppress { Process.wait(copy) } if copy # the application may have reaped it
+    end
+
+    # After a failure the copy leaves at once, since memory may be short.
+    def serve(orders, answers)
+      answers.write("\n")
+      return unless orders.read(1)
+
+      Errors.suppress { Process.setpriority(Process::PRIO_PROCESS, 0, NICENESS) } unless ForkedTask.dismissal
+      ForkedTask.dismissal = orders
+      answers.write("value\t#{yield}\n")
+      orders.read(1)
+    rescue Declined => e
+      answers.write("declined\t#{e.message}\t#{e.hint}\n")
+    rescue Exception => e
+      Errors.log(e)
+      answers.write("error\t#{Errors.describe(e)}\n")
+    end
+
+    def value_of(answer)
+      kind, text = answer.split("\t", 2)
+      raise Declined.new(*text.split("\t", 2)) if kind == "declined"
+      raise Error, text if kind == "error"
+
+      text
+    end
+
+    # A copy that is asked to leave first ends its own copies. As orphans they would fall to the application, if that has pid 1.
+    def dismiss(copy, orders, answers)
+      unless Fork.copy? || Children.ended?(copy)
+        ChildSignal.expect(copy) # again, since the application may have set a handler meanwhile
+        orders.write("\n") if answers
+        answers.read_nonblock(1024, exception: false) if answers && IO.select([answers], nil, nil, LEAVE_SECONDS)
+      end
+      Fork.kill(copy) unless Children.ended?(copy)
+      Children.reap(copy)
     end
 
     def line_from(answers)
-      answers.gets("\n", chomp: true) or raise Error, "the forked copy died, perhaps for lack of memory"
+      answers.gets("\n", chomp: true)&.b or raise Error, "the forked copy died, perhaps for lack of memory"
     end
 
     def heard?(answers, seconds)
@@ -73,20 +116,29 @@ module Heapgraph
     end
 
     def wait_for(copy, answers)
-      waited = still = 0
+      began = moved = looked = Clock.now
       used = nil
-      until heard?(answers, 1)
-        before = used
-        used = Errors.suppress { processor_time_if_idle(copy) }
-        still = used && used == before ? still + 1 : 0
-        raise Error, "the forked copy locked up, and stood still for #{still} seconds; try again" if still == STILL_SECONDS
-        raise Error, "the forked copy took over #{waited} seconds" if (waited += 1) == @seconds
+      until heard?(answers, @limit ? watch_memory(copy) : 1)
+        next if Clock.now - looked < 1
+
+        looked = Clock.now
+        before, used = used, Work.apart(at_most: 100) { processor_time_if_idle(copy) }
+        moved = looked unless used && used == before
+        raise Error, "the forked copy locked up, and stood still for #{STILL_SECONDS} seconds; try again" if looked - moved >= STILL_SECONDS
+        raise Error, "the forked copy took over #{@seconds} seconds" if @seconds && looked - began >= @seconds
       end
     end
 
-    # Only Linux tells. A copy whose file is a full pipe is not idle: it waits for a slow reader.
+    # Returns the seconds until the next look.
+    def watch_memory(copy)
+      began = Clock.thread_time
+      @limit.enforce([Process.pid, copy])
+      [WATCH_SECONDS, 10 * (Clock.thread_time - began)].max
+    end
+
+    # A copy whose file is a full pipe is not idle: it waits for a slow reader.
     def processor_time_if_idle(copy)
-      state, *figures = File.binread("/proc/#{copy}/stat").rpartition(") ").last.split(" ")
+      state, *figures = Linux.stat(copy)
       figures[10, 2] if state == "S" && @files.all? { |file| IO.select(nil, [file], nil, 0) }
     end
   end

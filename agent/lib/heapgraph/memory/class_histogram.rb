@@ -3,9 +3,12 @@
 module Heapgraph
   # Counts the live objects by the name of their class.
   module ClassHistogram
-    def self.take
+    def self.check_listable
       raise Error, "Ruby lists only shareable objects once a Ractor has started" if Ractors.ever_started?
+    end
 
+    def self.take
+      check_listable
       GC.start
       counts = Hash.new(0).compare_by_identity
       # Unlike a bound Kernel#class this allocates nothing, so it leaves the figures that are being watched alone.

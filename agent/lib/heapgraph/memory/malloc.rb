@@ -30,13 +30,13 @@ module Heapgraph
         call("mallctl", "prof.dump", nil, nil, name.ref, Fiddle::SIZEOF_VOIDP)
       end
 
-      private
-
       # Calls a C function of the process. Each argument is a pointer, or an integer of the same width.
       def call(name, *arguments, returns: Fiddle::TYPE_INT)
         types = [Fiddle::TYPE_VOIDP] * arguments.size
         Fiddle::Function.new(Fiddle::Handle::DEFAULT[name], types, returns).call(*arguments)
       end
+
+      private
 
       def loaded?
         !Object.autoload?(:Fiddle) && defined?(::Fiddle::Function) && ::Fiddle.respond_to?(:last_error=)
@@ -62,6 +62,8 @@ module Heapgraph
           value.unpack1("J")
         end
         { name: "jemalloc", used: used, resident_free: resident - used }
+      rescue Fiddle::DLError # it is not loaded
+        nil
       end
 
       # mallinfo2 would be simpler, but Fiddle cannot take a struct that is returned by value.

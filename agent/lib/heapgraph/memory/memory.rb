@@ -4,7 +4,8 @@ module Heapgraph
   # The process's own figures, from which heapgraph splits its RSS. A figure that cannot be had is left out.
   module Memory
     HEAP_PAGES_COME_FROM_MALLOC = RUBY_VERSION < "3.1"
-    PATIENCE_SECONDS = 5
+    TIMEOUT_SECONDS = 10
+    FIDDLE_BYTES = 8 << 20 # what a copy takes to load it
 
     class << self
       # All the figures. Without `fork`, malloc's come only if the application has loaded Fiddle itself.
@@ -12,8 +13,14 @@ module Heapgraph
         return resident.merge(breakdown) unless fork
 
         before_fork = nil
-        from_copy = breakdown_from_copy(Process.pid) { before_fork = resident }
+        from_copy = breakdown_from_copy(Process.pid, limit: MemoryLimit.new) { before_fork = resident }
         (before_fork || resident).merge(from_copy)
+      end
+
+      # Counters that the kernel keeps, so reading them costs the same at any size.
+      def status
+        sizes = Linux.sizes("/proc/self/status", "VmRSS:", "VmHWM:", "RssAnon:")
+        %i[rss_bytes peak_rss_bytes anonymous_bytes].zip(sizes).to_h.compact
       end
 
       # Read these before forking: afterwards private pages count as shared, and the copy's RSS lacks mapped files.
@@ -22,9 +29,9 @@ module Heapgraph
       end
 
       # Yields just before the fork. `pid` is the application's.
-      # `thorough` also measures the transient heap. That can cost the copy 32 MB, so only a dump asks for it.
-      def breakdown_from_copy(pid, thorough: false, &prepare)
-        words = in_copy([], prepare) do
+      # `thorough` also measures the transient heap. That takes a while, so only a dump asks for it.
+      def breakdown_from_copy(pid, limit:, thorough: false, &prepare)
+        words = in_copy([], limit, prepare) do
           figures = breakdown.merge(rss_without_proc(pid))
           figures[:transient_resident_bytes] = Errors.suppress { TransientHeap.resident_bytes } if thorough
           figures.compact.flatten.join(" ")
@@ -34,7 +41,7 @@ module Heapgraph
 
       # Has jemalloc list the live blocks that it has sampled, into an open file.
       def profile(file)
-        status = in_copy([file]) { Malloc.write_profile("/dev/fd/#{file.fileno}") }
+        status = in_copy([file], MemoryLimit.new) { Malloc.write_profile("/dev/fd/#{file.fileno}") }
         raise Error, "jemalloc wrote no profile" unless status == "0"
       end
 
@@ -43,14 +50,15 @@ module Heapgraph
       # Loading Fiddle would define constants, and could clash with the version in the application's Gemfile.
       # So a short-lived copy of the process loads it, and looks at its own copy of malloc's state.
       # Returns the block's value as a line of text, or nil if the copy fails.
-      def in_copy(files, prepare = nil)
-        ForkedTask.new(files, prepare: prepare, seconds: PATIENCE_SECONDS).run do
+      def in_copy(files, limit, prepare = nil)
+        limit.require_room(FIDDLE_BYTES, "reading malloc's figures")
+        ForkedTask.new(files, prepare: prepare, seconds: TIMEOUT_SECONDS, limit: (limit if Fork.copy?)).run do
           ObjectSpace.trace_object_allocations_stop if Tracing.on? # or the tracer's table might grow
           Thread.new { Errors.suppress { Malloc.load_fiddle } }.join # a signal handler may not load files
           yield
         end
-      rescue Error, SystemCallError, NotImplementedError # no working copy, which is no reason to fail a dump
-        nil
+      rescue Error, SystemCallError, NotImplementedError => e # no working copy, which is no reason to fail a dump
+        Errors.log(e)
       end
 
       def breakdown
@@ -96,14 +104,14 @@ module Heapgraph
 
         GC.stat_heap.sum do |_, pool|
           live = pool[:total_allocated_objects]&.-(pool[:total_freed_objects])
-          pool[:slot_size] * (live || pool[:heap_eden_slots] * stat[:heap_live_slots] / stat[:heap_available_slots])
+          pool[:slot_size] * (live || (pool[:heap_eden_slots] * stat[:heap_live_slots] / stat[:heap_available_slots]))
         end
       end
 
       def yjit
-        return unless defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?
+        return unless Jit.enabled?(:YJIT)
 
-        { jit_data_bytes: RubyVM::YJIT.runtime_stats.fetch(:yjit_alloc_size) }
+        { jit_data_bytes: RubyVM::YJIT.runtime_stats&.[](:yjit_alloc_size), jit_flushes: Jit.flushes }.compact
       end
     end
   end

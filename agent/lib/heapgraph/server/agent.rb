@@ -3,7 +3,7 @@
 module Heapgraph
   # Lets heapgraph reach this process and its forks.
   module Agent
-    PROTOCOL = 1
+    PROTOCOL = 2
     @started = false
     @pid = nil
     @listener = nil
@@ -13,10 +13,11 @@ module Heapgraph
         return if @started
 
         @started = true
-        Errors.suppress { trace(true) } if ENV["HEAPGRAPH_TRACE"] == "1"
+        Errors.suppress { Tracing.start(within_budget: false) } if ENV["HEAPGRAPH_TRACE"] == "1"
         return if ENV["HEAPGRAPH_LISTEN"] == "0"
 
         Threads.hide
+        Children.hook
         ForkHooks.follow
         at_exit { Errors.suppress { @listener&.remove } }
         listen
@@ -29,6 +30,8 @@ module Heapgraph
 
         @pid = Process.pid
         GcPause.resume # the application may have forked in the middle of a dump
+        Children.forget
+        Tracing.stop if Tracing.budget # the thread that kept it within bounds is gone
         drop_sockets
         @listener = Listener.new
       rescue StandardError => e
@@ -45,10 +48,6 @@ module Heapgraph
       def drop_sockets
         @listener&.close
         Session.close_all
-      end
-
-      def trace(wanted)
-        wanted ? Tracing.start : Tracing.stop
       end
     end
   end

@@ -21,6 +21,7 @@ module Heapgraph
 
     # A waiting thread is not woken when its descriptor is closed by number, so this checks that it is still ours.
     def readable?
+      Deadlock.step_aside
       IO.select([io], nil, nil, CHECK_SECONDS) && io
     end
 

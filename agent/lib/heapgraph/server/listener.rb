@@ -44,13 +44,13 @@ module Heapgraph
     private
 
     def open
-      Errors.suppress { Dir.mkdir(@folder, 0o700) }
+      Errors.suppress { Dir.mkdir(@folder, 0o700) } unless File.exist?(@folder)
       stat = File.lstat(@folder)
       unless stat.directory? && stat.owned? && stat.mode & 0o077 == 0
         raise Error, "#{@folder} must be a folder of this user with mode 0700"
       end
 
-      Errors.suppress { File.unlink(@path) } # left by an exec, or by an earlier owner of this pid
+      File.unlink(@path) if File.exist?(@path) # left by an exec, or by an earlier owner of this pid
       @server = Descriptor.new(UNIXServer.new(@path))
     end
 

@@ -4,8 +4,10 @@ module Heapgraph
   # One client's connection. It answers fixed commands: a line of words in, a line of JSON out.
   class Session
     NO_SIGPIPE = defined?(Socket::MSG_NOSIGNAL) ? Socket::MSG_NOSIGNAL : 0
-    LONGEST_COMMAND = 16_000
+    LONGEST_COMMAND = 1 << 20
     PROFILES = ENV["HEAPGRAPH_NATIVE"] == "1" # it runs under jemalloc's heap profiler
+    # These go through the heap or the code, and allocate as they go.
+    SEARCHES = %w[classes census track callees stacks].freeze
     OPEN = []
 
     def self.close_all
@@ -16,18 +18,16 @@ module Heapgraph
       @client = Descriptor.new(socket)
       @traces = false
       @tracker = nil
-      @own_objects = 0
       OPEN << self
     end
 
     def serve
       return unless [0, Process.euid].include?(@client.io.getpeereid[0])
 
-      reply(Json.generate(protocol: Agent::PROTOCOL, ruby_version: RUBY_VERSION, follows: true, profiles: PROFILES))
+      reply(protocol: Agent::PROTOCOL, version: VERSION, ruby_version: RUBY_VERSION, profiles: PROFILES)
       while (line = next_line)
         words = line.split(" ")
-        # The application keeps allocating during a dump, so those objects must count as its traffic.
-        reply(words.first == "dump" ? Json.generate(answer(*words)) : apart_from_work { Json.generate(answer(*words)) })
+        Work.apart(at_most: SEARCHES.include?(words.first) ? 1 << 60 : 1000) { reply(answer(*words)) }
       end
     ensure
       close
@@ -37,20 +37,20 @@ module Heapgraph
     def close
       OPEN.delete(self)
       Errors.suppress { trace_off } if @traces
-      Errors.suppress { unfollow }
+      Errors.suppress { untrack }
       @client.close
     end
 
     private
 
     def next_line
-      @tracker&.tick until @client.readable?
+      Work.apart { @tracker&.tick } until @client.readable?
       @client.io.gets("\n", LONGEST_COMMAND)
     end
 
     # `write` to a client that has gone raises SIGPIPE, which the application may have made fatal.
-    def reply(json)
-      rest = "#{json}\n"
+    def reply(answer)
+      rest = "#{Json.generate(answer)}\n"
       rest = rest.byteslice(@client.io.send(rest, NO_SIGPIPE)..) until rest.empty?
     end
 
@@ -58,10 +58,11 @@ module Heapgraph
       case command
       when "stats" then return { gc: GC.stat, tracing: Tracing.on? }
       when "classes" then return { classes: ClassHistogram.take }
+      when "census" then return { containers: Census.take }
       when "memory" then return Memory.figures(fork: options.include?("fork"))
       when "sample" then return sample
-      when *Tracker::COMMANDS then return (@tracker ||= Tracker.new).public_send(command, *options)
-      when "unfollow" then unfollow
+      when "track", "callees", "stacks" then return (@tracker ||= Tracker.new).public_send(command, *options)
+      when "untrack" then untrack
       when "profile" then profile
       when "gc" then GC.start
       when "trace" then options.include?("on") ? trace_on(options.include?("while-connected")) : trace_off
@@ -69,26 +70,21 @@ module Heapgraph
       else raise Error, "unknown command"
       end
       {}
+    rescue Declined => e
+      { error: e.message, declined: true, hint: e.hint }
     rescue StandardError, NoMemoryError, NotImplementedError => e
+      Errors.log(e)
       { error: Errors.describe(e) }
-    end
-
-    # Counts the objects that the agent allocates for an answer, so that they are not taken for traffic.
-    def apart_from_work
-      before = GC.stat(:total_allocated_objects)
-      yield
-    ensure
-      @own_objects += GC.stat(:total_allocated_objects) - before
     end
 
     def sample
       {
-        work: GC.stat(:total_allocated_objects) - @own_objects, live_objects: GC.stat(:heap_live_slots),
-        loaded_files: $LOADED_FEATURES.size, **(@tracker&.sample || {})
+        work: Work.allocated_objects, live_objects: GC.stat(:heap_live_slots), loaded_files: $LOADED_FEATURES.size,
+        **Memory.status, **(@tracker&.sample || {})
       }
     end
 
-    def unfollow
+    def untrack
       @tracker&.stop
       @tracker = nil
     end
@@ -96,7 +92,7 @@ module Heapgraph
     def trace_on(while_connected)
       return if Tracing.on?
 
-      Tracing.start
+      Tracing.start(within_budget: true)
       @traces = while_connected
     end
 
@@ -106,7 +102,7 @@ module Heapgraph
     end
 
     def profile
-      reply("{}")
+      reply({})
       Memory.profile(file = @client.io.recv_io(IO, "wb"))
     ensure
       Errors.suppress { file&.close }
@@ -115,9 +111,10 @@ module Heapgraph
     # The client opens the files and passes them, so this process needs no writable path.
     def dump(options)
       files = []
-      reply("{}")
+      reply({})
       2.times { files << @client.io.recv_io(IO, "wb") }
-      Dump.new(*files).take(gc: options.include?("gc"), fork: options.include?("fork"), requester: @client.io)
+      limits = %i[max_bytes memory_limit].to_h { |name| [name, options.join(" ")[/\b#{name}=(\d+)/, 1]&.to_i] }
+      Dump.new(*files, **limits).take(gc: options.include?("gc"), fork: options.include?("fork"), requester: @client.io)
     ensure
       files.each { |file| Errors.suppress { file.close } }
     end

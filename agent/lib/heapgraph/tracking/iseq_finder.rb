@@ -2,52 +2,89 @@
 
 module Heapgraph
   # Finds the compiled methods and blocks in which to watch for a holder's growth.
+  # It goes through all methods once, and keeps only those that a request can concern.
   class IseqFinder
     METHODS = %i[instance_methods private_instance_methods].map { |name| Module.instance_method(name) }
-    METHOD = Module.instance_method(:instance_method)
     ANCESTORS = Module.instance_method(:ancestors)
+    LOCAL = /\A\(local of (?:([\w:]*)[#.])?(.+?), in /.freeze # as StackRoots labels a variable
     LARGEST_FILE = 1 << 20
 
+    # `files` are those of the places that will be asked for, and `words` the names.
+    def initialize(files, words)
+      @text = "".b
+      @mentioned = Hash.new { |all, file| all[file] = mentioned_in(file, words) }
+      @by_file = Hash.new { |all, file| all[file] = [] }
+      IseqFinder.each_body { |body, file| @by_file[file] << body if files.include?(file) || @mentioned[file].any? }
+    ensure
+      @text.clear
+    end
+
     def at(file, line)
-      compiled(by_file.fetch(file, []).select { |body| body.source_location[1] <= line }).select { |code| reaches?(code, line) }
+      compiled(@by_file[file].select { |body| body.source_location[1] <= line }).select { |code| reaches?(code, line) }
     end
 
     # A variable can be named only by its owner's methods, and a constant or global by any code.
     def naming(name, owner)
-      word = name.delete_prefix("::")
-      bodies = name.start_with?("@") ? own_methods(owner) : by_file.flat_map { |file, all| mentions?(file, word) ? all : [] }
-      compiled(bodies).select { |code| code.to_a.last.flatten.include?(word.to_sym) }
+      return running(name) if name.match?(LOCAL)
+      return mentioning(name.delete_prefix("::")) unless name.start_with?("@")
+
+      compiled(own_methods(owner)).select { |code| Bytecode.new(code).mentions?(name) }
+    end
+
+    def mentioning(word)
+      bodies = @by_file.flat_map { |file, all| @mentioned[file].include?(word) ? all : [] }
+      compiled(bodies).select { |code| Bytecode.new(code).mentions?(word) }
+    end
+
+    class << self
+      # Yields each method and each kept block that is written in Ruby, with its file.
+      def each_body
+        files = Hash.new { |all, path| all[path] = Core.own_file?(path) ? nil : path.b.freeze }
+        visit = lambda do |body|
+          path, = body.source_location
+          yield body, files[path] if path && files[path]
+        end
+        ObjectSpace.each_object(Module).to_a.each { |mod| methods_of(mod).each(&visit) }
+        ObjectSpace.each_object(Proc).to_a.each(&visit)
+      end
+
+      # Where the methods with these names are defined, as [file, line].
+      def definitions(names)
+        ObjectSpace.each_object(Module).to_a.flat_map do |mod|
+          methods_of(mod, names).filter_map(&:source_location).reject { |file, _| Core.own_file?(file) }
+        end.uniq
+      end
+
+      def methods_of(mod, only = nil)
+        names = METHODS.flat_map { |list| list.bind_call(mod, false) }
+        (only ? names & only : names).filter_map do |name|
+          method = Core::METHOD.bind_call(mod, name)
+          method = method.super_method while method && !Core::SAME.bind_call(method.owner, mod) # skip prepended modules
+          method
+        rescue NameError # removed meanwhile, or only made public here
+          nil
+        end
+      end
     end
 
     private
-
-    def by_file
-      @by_file ||= begin
-        bodies = ObjectSpace.each_object(Module).to_a.flat_map { |mod| methods_of(mod) }
-        bodies.concat(ObjectSpace.each_object(Proc).to_a)
-        bodies.group_by { |body| body.source_location&.first&.b }.reject { |file, _| file.nil? || Core.own_file?(file) }
-      end
-    end
 
     # Ruby never frees a method's InstructionSequence object, so callers narrow `bodies` down first.
     def compiled(bodies)
       bodies.map { |body| RubyVM::InstructionSequence.of(body) }.compact.uniq
     end
 
+    # The method whose local variable this is.
+    def running(label)
+      owner, name = LOCAL.match(label).captures
+      modules = ObjectSpace.each_object(Module).select { |mod| Core::NAME.bind_call(mod).to_s == (owner || "Object") }
+      compiled(modules.flat_map { |mod| [mod, ObjectSpace.internal_class_of(mod)] }.flat_map { |mod| IseqFinder.methods_of(mod, [name.to_sym]) })
+    end
+
     def own_methods(owner)
       klass = ObjectSpace.internal_class_of(owner)
       modules = ANCESTORS.bind_call(klass) + (Module === owner ? [owner] : [])
-      (modules - Class.ancestors).flat_map { |mod| methods_of(mod) }
-    end
-
-    def methods_of(mod)
-      METHODS.flat_map { |list| list.bind_call(mod, false) }.filter_map do |name|
-        method = METHOD.bind_call(mod, name)
-        method = method.super_method while method && !Core::SAME.bind_call(method.owner, mod) # skip prepended modules
-        method
-      rescue NameError # removed meanwhile, or only made public here
-        nil
-      end
+      (modules - Class.ancestors).flat_map { |mod| IseqFinder.methods_of(mod) }
     end
 
     def reaches?(code, line)
@@ -56,12 +93,13 @@ module Heapgraph
     end
 
     # Code from `eval` has no file to search. It is rare, so all of it counts as a match.
-    def mentions?(file, word)
-      return true unless File.file?(file)
+    def mentioned_in(file, words)
+      return words if words.empty? || !File.file?(file)
 
-      File.size(file) < LARGEST_FILE && File.binread(file).include?(word.b)
+      File.open(file, "rb") { |source| source.read(LARGEST_FILE, @text) }
+      words.select { |word| @text.include?(word.b) }
     rescue SystemCallError, ArgumentError
-      false
+      []
     end
   end
   private_constant :IseqFinder

@@ -25,6 +25,10 @@ module Heapgraph
       @allowed = PER_TICK
     end
 
+    def forget
+      @samples.clear
+    end
+
     def progress
       { count: count }
     end

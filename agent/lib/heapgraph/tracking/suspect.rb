@@ -1,18 +1,18 @@
 # frozen_string_literal: true
 
 module Heapgraph
-  # One suspect that is being followed: the size of its holders, and the probes that see them grow.
+  # One suspect that is being tracked: the size of its holders, and the probes that see them grow.
   class Suspect
     MOST_PROBES = 24
     EVENT_SECONDS = 2e-6 # what a probe takes for one event, besides measuring
 
-    attr_reader :size_probe, :sampler, :probes
+    attr_reader :size_probe, :sampler, :probes, :watched
 
     def initialize
       @size_probe = SizeProbe.new
       @sampler = InsertionSampler.new(@size_probe)
       @probes = []
-      @tried = []
+      @watched = []
       @measuring_seconds = 0
       @seen = Hash.new(0).compare_by_identity
     end
@@ -22,16 +22,17 @@ module Heapgraph
     end
 
     def size
-      start = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+      start = Clock.thread_time
       Errors.suppress { @size_probe.size }
     ensure
-      seconds = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) - start
+      seconds = Clock.thread_time - start
       @measuring_seconds = @measuring_seconds.zero? ? seconds : [@measuring_seconds, seconds].min
     end
 
+    # Returns how many probes were added.
     def watch(codes)
-      (codes.uniq - @tried).first(MOST_PROBES).each do |code|
-        @tried << code
+      (codes.uniq - @watched).first(MOST_PROBES).count do |code|
+        @watched << code
         Errors.suppress { @probes << Probe.new(code, @sampler) }
       end
     end

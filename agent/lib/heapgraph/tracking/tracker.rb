@@ -1,60 +1,48 @@
 # frozen_string_literal: true
 
 module Heapgraph
-  # Follows the suspects that one client names, for `heapgraph hunt`. Text arrives in hex, since spaces separate a command's words.
+  # Tracks the suspects that one client names, for `heapgraph hunt`.
   class Tracker
-    COMMANDS = %w[holder threads place makes name follow stacks].freeze
     # Probes may take this share of the time. The allowance comes on top, so that a hot method is sampled at all.
     SHARE_OF_TIME = 0.02
     ALLOWANCE_SECONDS = 0.25
 
     def initialize
       @suspects = Hash.new { |all, key| all[key] = Suspect.new }
-      @holders, @places, @names = [], [], []
       @seconds_left = ALLOWANCE_SECONDS
-      @ticked_at = now
+      @ticked_at = Clock.now
+      @has_probed = false
     end
 
-    # `holder`, `place` and `name` only record their arguments, so that `follow` searches the heap and the code once.
-    def holder(key, address, class_name, *steps)
-      @holders << [key, address.to_i(16), text(class_name), steps.map { |step| step.split(":", 2).map { |word| text(word) } }]
-      {}
-    end
-
-    def threads(key)
-      @suspects[key].size_probe.count_threads
-      {}
-    end
-
-    def place(key, file, line)
-      @places << [key, text(file).b, line.to_i]
-      {}
-    end
-
-    # For a suspect whose holders cannot be measured: sample the places given so far, which make its objects.
-    def makes(key)
-      @suspects[key].sample_at(@places.select { |place| place.first == key }.map { |place| place.drop(1) })
-      {}
-    end
-
-    def name(key, address, class_name, name)
-      @names << [key, address.to_i(16), text(class_name), text(name)]
-      {}
-    end
-
-    def follow
-      raise Error, "Ruby lists only shareable objects once a Ractor has started" if Ractors.ever_started?
-
-      objects = find((@holders + @names).to_h { |_, address, class_name| [address, class_name] })
-      @holders.each do |key, address, _, steps|
+    # Each row of the request is a kind, the suspect's key, and fields:
+    #   holder ADDRESS CLASS [NAME CLASS]...   the way to a holder, whose size is read
+    #   threads                                the number of threads is read instead
+    #   place FILE LINE                        the method with this line is watched
+    #   name ADDRESS CLASS NAME                so are the methods that name this variable or constant of that object
+    #   makes                                  there is no size, so the places are sampled whenever they run
+    #   afresh                                 the stacks so far are forgotten
+    def track(request)
+      ClassHistogram.check_listable
+      rows = rows_of(request)
+      objects = find((rows["holder"] + rows["name"]).to_h { |_, address, class_name| [address.hex, class_name] })
+      places = rows["place"].map { |key, file, line| [key, file.b, line.to_i] }
+      names = rows["name"].map { |key, address, _, name| [key, name, objects[address.hex]] }
+      rows["holder"].each do |key, address, _, *steps|
         size_probe = @suspects[key].size_probe
-        size_probe.add(objects[address], steps) if address.zero? || objects.key?(address)
+        size_probe.add(objects[address.hex], steps.each_slice(2).to_a) if address.hex.zero? || objects.key?(address.hex)
       end
-      sizes
-      watch(objects)
-      { sizes: sizes }
-    ensure
-      [@holders, @places, @names].each(&:clear)
+      rows["threads"].each { |key,| @suspects[key].size_probe.count_threads }
+      rows["makes"].each { |key,| @suspects[key].sample_at(places.select { |place| place.first == key }.map { |place| place.drop(1) }) }
+      rows["afresh"].each { |key,| @suspects[key].sampler.forget }
+      sizes # the cost of reading them is known before any probe does so
+      { **search(places, names), sizes: sizes }
+    end
+
+    # Where the methods are defined that the watched code calls on a line.
+    def callees(request)
+      key, file, line = rows_of(request)["place"].first
+      names = @suspects[key].watched.select { |code| code.path.b == file.b }.flat_map { |code| Bytecode.new(code).calls_at(line.to_i) }
+      { places: IseqFinder.definitions(names) }
     end
 
     def sample
@@ -68,7 +56,7 @@ module Heapgraph
 
     # Takes off the probes that have done their work, and the costliest while they are over their budget.
     def tick
-      last, @ticked_at = @ticked_at, now
+      last, @ticked_at = @ticked_at, Clock.now
       allowed = (@ticked_at - last) * SHARE_OF_TIME
       costs = @suspects.values.map(&:costs).inject({}, :merge).sort_by(&:last)
       @seconds_left = [@seconds_left + allowed - costs.sum(&:last), ALLOWANCE_SECONDS].min
@@ -78,23 +66,70 @@ module Heapgraph
         suspect.sampler.tick
         suspect.unwatch(suspect.sampler.enough? ? suspect.probes : too_costly)
       end
+      recompile if @suspects.each_value.all? { |suspect| suspect.probes.empty? }
     end
 
     def stop
       @suspects.each_value(&:unwatch).clear
+      recompile
     end
 
     private
+
+    def rows_of(request)
+      rows = request.unpack1("m0").split("\x1e").map { |row| row.split("\0", -1).each { |field| field.force_encoding(Encoding::UTF_8) } }
+      Hash.new([].freeze).update(rows.group_by(&:shift))
+    end
 
     def sizes
       @suspects.transform_values(&:size)
     end
 
-    def watch(objects)
-      code = IseqFinder.new
-      wanted = @names.map { |key, address, _, name| [key, Errors.suppress { code.naming(name, objects[address]) } || []] }
-      wanted = @places.map { |key, file, line| [key, code.at(file, line)] } + wanted
-      wanted.group_by(&:first).each { |key, lists| @suspects[key].watch(lists.flat_map(&:last)) }
+    def search(places, names)
+      return { removals: {} } if places.empty? && names.empty?
+
+      finder = IseqFinder.new(places.map { |place| place[1] }, names.filter_map { |_, name, owner| word_for(name, owner) }.uniq)
+      wanted = places.map { |key, file, line| [key, finder.at(file, line)] }
+      removals = Hash.new { |all, key| all[key] = [] }
+      names.each do |key, name, owner|
+        Errors.suppress do
+          wanted << [key, codes = finder.naming(name, owner)]
+          removals[key] |= removals_in(codes, name)
+          reader = word_for(name, owner) if name.start_with?("@")
+          removals[key] |= removals_in(finder.mentioning(reader), reader) if reader
+        end
+      end
+      { removals: removals, **watch(wanted) }
+    end
+
+    # What code outside the owner would call it. That reaches an instance variable through a public method of the same name.
+    def word_for(name, owner)
+      return name.delete_prefix("::") if name.start_with?("::", "$")
+
+      name.delete("@") if name.start_with?("@") && Errors.suppress { Core::PUBLIC.bind_call(ObjectSpace.internal_class_of(owner), name.delete("@")) }
+    end
+
+    def removals_in(codes, name)
+      codes.flat_map { |code| Bytecode.new(code).removals(name.match?(IseqFinder::LOCAL) ? nil : name.delete_prefix("::")) }
+    end
+
+    # `wanted` has pairs of a key and the code to watch for it.
+    def watch(wanted)
+      Jit.check_probes_are_safe
+      added = wanted.group_by(&:first).sum { |key, lists| @suspects[key].watch(lists.flat_map(&:last)) }
+      if added.positive?
+        @has_probed = true
+        Jit.flush
+      end
+      {}
+    rescue Declined => e
+      { unwatched: "#{e.message}. #{e.hint}" }
+    end
+
+    # YJIT compiles no method while it has a probe, and does not come back to it by itself.
+    def recompile
+      Jit.flush if @has_probed
+      @has_probed = false
     end
 
     # The objects at these addresses, if they are still of the class that they had in the dump.
@@ -110,14 +145,6 @@ module Heapgraph
         found[address] = object if class_names.key?(address) && class_names[address] == ClassHistogram.name_of(klass)
       end
       found
-    end
-
-    def text(hex)
-      [hex].pack("H*").force_encoding(Encoding::UTF_8)
-    end
-
-    def now
-      Process.clock_gettime(Process::CLOCK_MONOTONIC)
     end
   end
   private_constant :Tracker

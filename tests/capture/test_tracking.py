@@ -6,8 +6,8 @@ import socket
 import pytest
 
 from heapgraph import attach
-from heapgraph.capture import following
-from heapgraph.capture.following import Order
+from heapgraph.capture import tracking
+from heapgraph.capture.tracking import TrackRequest
 from heapgraph.common.followed import Route, RouteStep
 from heapgraph.common.frames import place_of
 from heapgraph.diagnosis.traffic import has_traffic
@@ -39,7 +39,7 @@ def route(target, code, class_name, *steps):
 
 def kept_order(target):
     name = route(target, "Shop", "Module", ("::KEPT", "Array"))
-    return Order("k", [route(target, "Shop::KEPT", "Array")], names=[name])
+    return TrackRequest("k", [route(target, "Shop::KEPT", "Array")], names=[name])
 
 
 def lines(stack):
@@ -48,42 +48,44 @@ def lines(stack):
 
 def test_only_the_stacks_of_what_stays_are_reported(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
-        assert following.follow(process, [kept_order(target)]) == {"k": 0}
+        assert tracking.track(process, [kept_order(target)]).sizes == {"k": 0}
         target.ask("6.times { Shop.sell; Shop.browse; Shop.look }")
-        reading = following.read(process)
-        [stack] = following.stacks(process)["k"]
+        reading = tracking.read(process)
+        [stack] = tracking.stacks(process)["k"]
     assert (reading.sizes, reading.additions) == ({"k": 6}, {"k": 12})
     assert (stack.objects, lines(stack)) == (6, [7, 10])
 
 
 def test_where_the_maker_does_not_add_its_callers_are_offered(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
-        following.follow(process, [Order("k", [route(target, "Shop::KEPT", "Array")], places=[("-e", 4)])])
+        tracking.track(
+            process, [TrackRequest("k", [route(target, "Shop::KEPT", "Array")], places=[("-e", 4)])]
+        )
         target.ask("3.times { Shop.stow(Shop::KEPT) }")
-        reading = following.read(process)
+        reading = tracking.read(process)
         assert (reading.additions, reading.leads["k"][0][:2]) == ({"k": 0}, [("-e", 4), ("-e", 13)])
-        following.watch_too(process, {"k": [("-e", 13)]})
+        tracking.watch_too(process, {"k": [("-e", 13)]})
         target.ask("3.times { Shop.stow(Shop::KEPT) }")
-        [stack] = following.stacks(process)["k"]
+        [stack] = tracking.stacks(process)["k"]
     assert (stack.objects, lines(stack)[0]) == (3, 13)
 
 
 def test_without_a_holder_the_line_that_makes_the_objects_is_sampled(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
-        following.follow(process, [Order("k", places=[("-e", 4)])])
+        tracking.track(process, [TrackRequest("k", places=[("-e", 4)])])
         target.ask("3.times { Shop.sell }; Shop.look")
-        assert following.read(process).runs == {"k": 4}
-        found = following.stacks(process)["k"]
+        assert tracking.read(process).runs == {"k": 4}
+        found = tracking.stacks(process)["k"]
     assert [(stack.objects, lines(stack)) for stack in found] == [(3, [4, 10]), (1, [4, 12])]
 
 
 def test_a_holder_that_is_replaced_by_a_copy_is_found_anew(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
         log = route(target, "Shop", "Module", ("@log", "Array"))
-        following.follow(process, [Order("k", [log], names=[log])])
+        tracking.track(process, [TrackRequest("k", [log], names=[log])])
         target.ask("4.times { Shop.swap }")
-        assert following.read(process).sizes == {"k": 4}
-        assert [lines(stack)[0] for stack in following.stacks(process)["k"]] == [14]
+        assert tracking.read(process).sizes == {"k": 4}
+        assert [lines(stack)[0] for stack in tracking.stacks(process)["k"]] == [14]
 
 
 def test_holders_of_every_kind_are_measured_without_running_their_code(version):
@@ -94,26 +96,34 @@ def test_holders_of_every_kind_are_measured_without_running_their_code(version):
     """
     names = ["Spy", "Set", "Thread::Queue", "String", "Thread"]
     with ruby_process(code, version=version) as target, attach(target.pid) as process:
-        orders = [Order(f"k{at}", [route(target, f"ALL[{at}]", name)]) for at, name in enumerate(names)]
-        orders += [Order("moved", [route(target, "ALL", "Hash")]), Order("threads", counts_threads=True)]
-        assert list(following.follow(process, orders).values()) == [2, 2, 3, 1, 5, 1, 0]
-        following.stacks(process)
+        orders = [
+            TrackRequest(f"k{at}", [route(target, f"ALL[{at}]", name)]) for at, name in enumerate(names)
+        ]
+        orders += [
+            TrackRequest("moved", [route(target, "ALL", "Hash")]),
+            TrackRequest("threads", counts_threads=True),
+        ]
+        sizes = tracking.track(process, orders).sizes
+        assert [sizes[order.key] for order in orders] == [2, 3, 1, 5, 1, 0, 2]
+        tracking.stacks(process)
         assert target.ask("$called") == "nil"
 
 
-@pytest.mark.parametrize("ending", ["unfollow", "hang up"])
+@pytest.mark.parametrize("ending", ["untrack", "hang up"])
 def test_nothing_stays_switched_on(version, ending):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
-        following.follow(process, [kept_order(target)])
+        tracking.track(process, [kept_order(target)])
         assert int(target.ask(PROBES)) > 0
         assert target.ask(f"Process.wait2(fork {{ exit!({PROBES}) }}).last.exitstatus") == "0"
-        following.unfollow(process) if ending == "unfollow" else process.close()
+        tracking.untrack(process) if ending == "untrack" else process.close()
         until(lambda: target.ask(PROBES) == "0")
 
 
 def test_a_probe_in_a_hot_method_is_taken_off_without_being_asked(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
-        following.follow(process, [Order("k", [route(target, "Shop::KEPT", "Array")], places=[("-e", 4)])])
+        tracking.track(
+            process, [TrackRequest("k", [route(target, "Shop::KEPT", "Array")], places=[("-e", 4)])]
+        )
         assert target.ask(PROBES) == "1"
         target.ask("Thread.new { loop { Shop.look } }; 0")
         until(lambda: target.ask(PROBES) == "0")
@@ -125,11 +135,11 @@ def test_a_caller_is_not_blamed_once_the_probe_that_saw_the_line_is_off():
     def caller_of_churn; churn; end"""
     with ruby_process(code) as target, attach(target.pid) as process:
         places = [("-e", 17), ("-e", 18)]
-        following.follow(process, [Order("k", [route(target, "Shop::KEPT", "Array")], places=places)])
+        tracking.track(process, [TrackRequest("k", [route(target, "Shop::KEPT", "Array")], places=places)])
         while target.ask(f"caller_of_churn; {PROBES}") == "2":
-            following.read(process)
+            tracking.read(process)
         target.ask("3.times { caller_of_churn }")
-        assert {lines(stack)[0] for stack in following.stacks(process)["k"]} == {17}
+        assert {lines(stack)[0] for stack in tracking.stacks(process)["k"]} == {17}
 
 
 def test_busy_threads_and_their_timeouts_survive_probes_that_come_and_go(version):
@@ -153,36 +163,38 @@ def test_busy_threads_and_their_timeouts_survive_probes_that_come_and_go(version
     with ruby_process(code, version=version) as target, attach(target.pid) as process:
         order = kept_order(target)
         for _ in range(3):
-            following.follow(process, [order])
+            tracking.track(process, [order])
             target.ask(
                 "20.times { |at| WORKERS[at % 2].raise(Late); $raised += 1; sleep 0.001 until $caught == $raised }"
             )
-            following.unfollow(process)
+            tracking.untrack(process)
         assert target.ask("$caught") == "60"
 
 
 def test_reading_is_no_traffic(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
-        following.follow(process, [kept_order(target)])
-        first, second = following.read(process), following.read(process)
+        tracking.track(process, [kept_order(target)])
+        first, second = tracking.read(process), tracking.read(process)
         target.ask("100.times { Shop.look }")
         assert not has_traffic(second.work - first.work)
-        assert has_traffic(following.read(process).work - second.work)
+        assert has_traffic(tracking.read(process).work - second.work)
 
 
 def test_following_is_declined_after_a_ractor():
     with ruby_process(f"{SHOP}\nRactor.new {{ 1 }}") as target, attach(target.pid) as process:
         with pytest.raises(CaptureError, match="once a Ractor has started"):
-            following.follow(process, [kept_order(target)])
+            tracking.track(process, [kept_order(target)])
         assert target.ask(PROBES) == "0"
 
 
 def test_a_name_that_is_sent_is_never_evaluated(sockets):
     with ruby_process(SHOP) as target, attach(target.pid) as process:
-        sizes = following.follow(process, [Order("k", [Route(0, "", [RouteStep("$x = exit!", "Array")])])])
+        sizes = tracking.track(
+            process, [TrackRequest("k", [Route(0, "", [RouteStep("$x = exit!", "Array")])])]
+        ).sizes
         assert (sizes, target.ask("1 + 1")) == ({"k": 0}, "2")
         with socket.socket(socket.AF_UNIX) as client, client.makefile("rb") as replies:
             client.connect(str(sockets / f"{target.pid}.sock"))
             replies.readline()
-            client.sendall(b"holder k\n")
+            client.sendall(b"track k\n")
             assert "error" in json.loads(replies.readline())

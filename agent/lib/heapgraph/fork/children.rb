@@ -1,0 +1,106 @@
+# frozen_string_literal: true
+
+module Heapgraph
+  # Keeps the agent's forked copies out of the application's waits. A supervisor that waits for any child
+  # would otherwise reap a copy, and take it for a worker that has died.
+  module Children
+    WAIT = Process.method(:wait)
+    WAITS = %w[wait waitpid wait2 waitpid2 waitall].freeze
+    @copies = []
+    @starting = 0
+    @early_waiters = nil
+
+    class << self
+      # Threads that wait already have not passed the hooks, so they are remembered.
+      def hook
+        return if @early_waiters
+
+        Process.singleton_class.prepend(waits("public"))
+        Process.prepend(waits("private"))
+        Process::Status.singleton_class.prepend(waits("public", %w[wait])) if Process::Status.respond_to?(:wait)
+        @early_waiters = Thread.list.select { |thread| waits_past_hooks?(thread) }
+      end
+
+      # The block forks. Returns its value.
+      def start
+        hook
+        if @early_waiters.keep_if { |thread| waits_past_hooks?(thread) }.any? && others != []
+          raise Declined.new("a thread has been waiting for a child since before the agent was loaded, and would reap a forked copy",
+                             "Load the agent when the process starts, or dump with --in-process.")
+        end
+        @copies.keep_if { |copy| Errors.suppress { Process.kill(0, copy) } } # ignored children are never returned
+        registering { yield.tap { |pid| @copies << pid if pid&.positive? } }
+      end
+
+      # A copy stays known until a wait has returned it, whichever wait that is.
+      def reap(copy, flags = 0)
+        return true unless @copies.include?(copy)
+
+        Threads.aside { @copies.delete(copy) if WAIT.call(copy, flags) } ? true : false
+      rescue Errno::ECHILD # the application ignores SIGCHLD, or its wait is about to return the copy
+        true
+      end
+
+      def ended?(copy)
+        reap(copy, Process::WNOHANG)
+      end
+
+      # The application's own children; nil where the system does not tell.
+      def others
+        Linux.children&.-(@copies)
+      end
+
+      def forget
+        @copies = []
+        @starting = 0
+      end
+
+      # Runs one of Ruby's waits, again if it has returned a copy.
+      def wait_past_copies(arguments)
+        return yield(arguments) unless Ractors.main? && (arguments.empty? || (Integer === arguments[0] && arguments[0] <= 0))
+
+        loop do
+          # The process is no child of its own, so Ruby answers as it does when there is none.
+          result = yield(@copies.any? && others == [] ? [Process.pid, *arguments.drop(1)] : arguments)
+          pid = Process::Status === result ? result.pid : Array(result).first
+          Thread.pass while @starting.positive?
+          return result unless @copies.delete(pid)
+        end
+      end
+
+      private
+
+      def registering
+        @starting += 1
+        yield
+      ensure
+        @starting -= 1 if @starting.positive?
+      end
+
+      def waits_past_hooks?(thread)
+        inner, outer = thread.backtrace_locations(0, 2)
+        WAITS.include?(inner&.base_label) && !Core.own_file?(outer&.path)
+      end
+
+      # Plain methods, since a Ractor may not call one that was made from a block.
+      def waits(visibility, names = WAITS)
+        Module.new.tap do |hooks|
+          (names - ["waitall"]).each { |name| hooks.module_eval(<<~RUBY, __FILE__, __LINE__ + 1) }
+            #{visibility} def #{name}(*arguments)
+              Children.wait_past_copies(arguments) { |passed| super(*passed) }
+            end
+          RUBY
+          hooks.module_eval(<<~RUBY, __FILE__, __LINE__ + 1) if names.include?("waitall")
+            #{visibility} def waitall
+              ended = []
+              loop { ended << Process.wait2 }
+            rescue Errno::ECHILD
+              ended
+            end
+          RUBY
+        end
+      end
+    end
+  end
+  private_constant :Children
+end

@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+module Heapgraph
+  # How much more memory the process and its copies may take. Kubernetes and systemd end all processes of a
+  # cgroup together, so passing a limit with a copy would end the application too.
+  class MemoryLimit
+    Room = Struct.new(:bytes, :limit, :source)
+    # For cgroup v2 and v1: the line of /proc/self/cgroup, the mount point, the limits, the use, and the file cache in memory.stat.
+    CGROUPS = [
+      [/^0::(.*)/, "/sys/fs/cgroup", %w[memory.max memory.high], "memory.current", ["active_file ", "inactive_file "]],
+      [/^\d+:(?:\w+,)*memory(?:,\w+)*:(.*)/, "/sys/fs/cgroup/memory", %w[memory.limit_in_bytes], "memory.usage_in_bytes",
+       ["total_active_file ", "total_inactive_file "]]
+    ].freeze
+    NO_LIMIT = 1 << 60 # how v1 says "max"
+    # What the application may need before a copy is gone: a twentieth of the limit, within these bounds.
+    RESERVE = ((4 << 20)..(128 << 20)).freeze
+    HINT = "Raise the limit for a while, or dump earlier in the life of the process."
+
+    # `stated` is a limit that no cgroup shows. It covers this process and its copies.
+    def initialize(stated = nil)
+      @pid = Process.pid
+      @stated = [stated, Sizes.setting("HEAPGRAPH_LIMIT")].compact.min
+      @cgroups = Errors.suppress { cgroups } || []
+      rss, pss = Linux.sizes("/proc/self/smaps_rollup", "Rss:", "Pss:") if @stated
+      @shared_with_others = rss.to_i - pss.to_i
+    end
+
+    # Under the tightest limit, less the reserve. `copies` are pids. nil where the system tells nothing.
+    def room(copies = [])
+      rooms = [machine, under_stated(copies), *@cgroups.map { |cgroup| under_cgroup(*cgroup) }].compact
+      rooms.each { |room| room.bytes -= (room.limit / 20).clamp(RESERVE) }.min_by(&:bytes)
+    end
+
+    def require_room(bytes, purpose, hint = HINT)
+      left = room
+      return unless left && left.bytes < bytes
+
+      raise Declined.new("#{purpose} needs about #{Sizes.text(bytes)} of memory, and " \
+                         "#{Sizes.text([left.bytes, 0].max)} can be spared #{describe(left)}", hint)
+    end
+
+    def enforce(copies)
+      left = room(copies)
+      raise Declined.new("memory ran short #{describe(left)}, so the forked copy was ended", HINT) if left&.bytes&.negative?
+    end
+
+    private
+
+    def describe(room)
+      "below #{room.source} of #{Sizes.text(room.limit)}"
+    end
+
+    def machine
+      total, available = Linux.sizes("/proc/meminfo", "MemTotal:", "MemAvailable:")
+      Room.new(available, total, "the machine's memory") if available
+    end
+
+    # Proportional set sizes add up, as each shared page is divided among its users.
+    def under_stated(copies)
+      return unless @stated
+
+      used = [@pid, *copies].sum { |pid| Linux.sizes("/proc/#{pid}/smaps_rollup", "Pss:").first.to_i }
+      Room.new(@stated - @shared_with_others - used, @stated, "the HEAPGRAPH_LIMIT")
+    end
+
+    # The kernel drops file cache before it kills. Files on tmpfs are not in these figures, and count for good.
+    def under_cgroup(folder, limit, usage, cache)
+      used = number(File.join(folder, usage)) or return
+      droppable = Linux.sizes(File.join(folder, "memory.stat"), *cache, unit: 1).compact.sum
+      Room.new(limit - used + droppable, limit, "the cgroup's limit")
+    end
+
+    # The process's cgroup and those above it. In a container, the mount point itself may be the process's.
+    def cgroups
+      membership = File.binread("/proc/self/cgroup")
+      CGROUPS.flat_map do |line, mount, limits, *files|
+        names = membership[line, 1].to_s.split("/").reject(&:empty?)
+        (0..names.size).filter_map do |depth|
+          folder = File.join(mount, *names.first(depth))
+          limit = limits.filter_map { |name| number(File.join(folder, name)) }.min
+          [folder, limit, *files] if limit && limit < NO_LIMIT
+        end
+      end
+    end
+
+    def number(path)
+      Integer(File.binread(path, 32).to_s, exception: false)
+    rescue SystemCallError
+      nil
+    end
+  end
+  private_constant :MemoryLimit
+end
