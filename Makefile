@@ -29,7 +29,7 @@ test-redmine: $(INSTALLED)
 
 # Runs the zoo and Redmine, and keeps their evidence in tests/data/evidence.
 record: $(INSTALLED)
-	HEAPGRAPH_RECORD=1 $(BIN)/pytest -m 'extended or not extended' tests/leaks/test_zoo.py tests/leaks/test_redmine.py $(ARGS)
+	HEAPGRAPH_RENEW_EVIDENCE=1 $(BIN)/pytest -m 'extended or not extended' tests/leaks/test_zoo.py tests/leaks/test_redmine.py tests/hunt/test_faults.py $(ARGS)
 
 # The gem's own tests, on the Ruby on PATH.
 test-agent:

@@ -20,6 +20,7 @@ from heapgraph.api.report import HeapReport, report
 from heapgraph.common.errors import NotFoundError, UsageError
 from heapgraph.common.progress import Progress
 from heapgraph.common.rows import Row, Rows
+from heapgraph.common.timeline import Timeline
 from heapgraph.database.address import configured_address
 from heapgraph.diagnosis.memory_report import MemoryReport
 from heapgraph.queries import catalog, runner
@@ -93,6 +94,25 @@ class Graph:
         objects: bool = False,
         member: Path | None = None,
     ) -> Dump:
+        """With the time line that lists the file, if there is one beside it."""
+        from heapgraph.loader.timelines import timeline_beside
+
+        dump = self._load_dump(file, name, tags, objects, member)
+        if file and (timeline := timeline_beside(file, dump.facts.get("time"), self.progress)):
+            self._add_timeline(dump, timeline)
+        return dump
+
+    def _add_timeline(self, dump: LoadedDump, timeline: Timeline) -> None:
+        dump.facts |= self._loader.add_timeline(dump.facts, timeline)
+
+    def _load_dump(
+        self,
+        file: Path | None,
+        name: str | None = None,
+        tags: Mapping[str, str] | None = None,
+        objects: bool = False,
+        member: Path | None = None,
+    ) -> Dump:
         from heapgraph.loader.store.request import Request
 
         if file and not os.path.exists(file):  # noqa: PTH110 (Path.exists raises for a name that is too long)
@@ -134,9 +154,15 @@ class Graph:
             return self.load(reference, objects=False)
         return Dump(self, self._facts(text), label=text)
 
-    def _unbundled(self, references: Sequence[DumpReference]) -> list[DumpReference]:
-        """A folder or an archive stands for the dumps in it, unless a loaded dump has its name."""
-        from heapgraph.loader.bundles import dumps_in, is_bundle
+    def _unbundled(
+        self, references: Sequence[DumpReference], undumped: list[Timeline] | None = None
+    ) -> list[DumpReference]:
+        """A folder or an archive stands for the dumps in it, unless a loaded dump has its name.
+
+        `undumped` collects the time lines of the processes in it that gave no dump.
+        """
+        from heapgraph.loader.bundles import dumps_in, is_bundle, no_dump_in
+        from heapgraph.loader.timelines import read_timelines
 
         found: list[DumpReference] = []
         for reference in references:
@@ -144,8 +170,18 @@ class Graph:
             if not is_bundle(text) or (os.path.isdir(text) and self.query("dumps", name=text)):  # noqa: PTH112
                 found.append(reference)
                 continue
-            with dumps_in(Path(text), self.progress) as files:
-                found += [self._load(file, member=shown) for shown, file in files.items()]
+            with dumps_in(Path(text), self.progress) as bundle:
+                found += [self._load(file, member=shown) for shown, file in bundle.dumps.items()]
+                bare = [
+                    path
+                    for path in bundle.timelines
+                    if not any(path.parent in file.parents for file in bundle.dumps.values())
+                ]
+                timelines = [each for path in bare for each in [*read_timelines(path, self.progress)][-1:]]
+            if undumped is not None:
+                undumped += timelines
+            if not bundle.dumps and (undumped is None or not timelines):
+                raise no_dump_in(text)
         return found
 
     def dumps(self) -> list[Dump]:
@@ -166,11 +202,16 @@ class Graph:
 
     def leaks(self, *dumps: DumpReference) -> LeakReport:
         """Say whether the process leaks, from its dumps, oldest first. It takes three to say `leak`."""
-        return find_leaks([self.dump(dump) for dump in self._unbundled(dumps)] or [self.dump()])
+        undumped: list[Timeline] = []
+        found = [self.dump(dump) for dump in self._unbundled(dumps, undumped)]
+        return find_leaks(found if dumps else [self.dump()], undumped=undumped)
 
     def memory(self, *dumps: DumpReference) -> MemoryReport:
         """Split the process's RSS into lines, at each of the dumps that the agent took, and say which grew."""
-        return memory_of_dumps([self.dump(dump) for dump in self._unbundled(dumps)] or [self.dump()])
+        found = [self.dump(dump) for dump in self._unbundled(dumps)] or [self.dump()]
+        # A hunt's ledger is that of its verdict, which knows the worst process and what its suspects gained.
+        is_hunted = all(dump.facts.get("timeline") for dump in found)
+        return (find_leaks(found).memory if is_hunted else None) or memory_of_dumps(found)
 
     def report(self, *dumps: DumpReference) -> HeapReport:
         """The verdict with its evidence. With `redact` it holds no strings, however the dumps were loaded."""

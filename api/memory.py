@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 from heapgraph.api.flamegraphs import Flamegraph, Frame
 from heapgraph.api.loaded import LoadedDump
 from heapgraph.api.series import as_series
+from heapgraph.api.timelines import dump_times
 from heapgraph.common.errors import CaptureError, DumpError
 from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.common.native_profile import NativeStack, read_profile
+from heapgraph.common.timeline import Timeline
 from heapgraph.diagnosis.memory.causes import ProcessMemory, assess
-from heapgraph.diagnosis.memory.trends import steps
-from heapgraph.diagnosis.memory.verdict import leaked_bytes, with_memory
 from heapgraph.diagnosis.memory_report import MemoryReport, PinningSite
-from heapgraph.diagnosis.report import LeakReport
 
 if TYPE_CHECKING:
     from heapgraph.capture.live import LiveProcess
@@ -26,7 +25,7 @@ def memory_of_dumps(given: Sequence[LoadedDump]) -> MemoryReport:
     series = as_series(given)
     for warning in series.warnings:
         series.dumps[0].graph.progress.warn(warning)
-    if process := _recorded(series.dumps):
+    if process := recorded_memory(series.dumps, Timeline()):
         return assess(process).report
     lacking = next(dump.label for dump in series.dumps if "rss_bytes" not in dump.facts)
     raise DumpError(
@@ -71,26 +70,21 @@ def native_flamegraph(before: str | os.PathLike[str], after: str | os.PathLike[s
     return Flamegraph(name, "growth", "bytes", (+sizes).total(), frames, since, shrinkage=(-sizes).total())
 
 
-def with_ledger(report: LeakReport, dumps: Sequence[LoadedDump]) -> LeakReport:
-    process = _recorded(dumps, leaked_bytes(report))
-    if process is None:
-        return report
-    return with_memory(report, assess(process), dumps[0].graph.query_text("process-memory", *dumps))
-
-
-def _recorded(dumps: Sequence[LoadedDump], leaked: int | None = None) -> ProcessMemory | None:
+def recorded_memory(dumps: Sequence[LoadedDump], timeline: Timeline) -> ProcessMemory | None:
+    """None unless the agent took all the dumps."""
     figures = [MemoryFigures.among(dump.facts) for dump in dumps]
     if not all(each.rss_bytes for each in figures):
         return None
-    allocated = [dump.facts.get("allocated_objects", 0) for dump in dumps]
     pinning = (dumps[-1].facts.get(f"pinning_{part}", []) for part in ("sites", "objects", "bytes"))
+    [threads] = dumps[-1].graph.query("class-history", *dumps, classes=["Thread"])
     return ProcessMemory(
         figures,
-        work=steps(allocated),
+        work=[dump.facts.get("allocated_objects", 0) for dump in dumps],
         pinned_by=list(map(PinningSite, *pinning)),
         dumps=[dump.label for dump in dumps],
         profiles=_profiles([dump.file or dump.facts["source"] for dump in dumps]),
-        leaked_bytes=leaked,
+        times=dump_times(dumps, timeline),
+        threads=threads["counts"],
     )
 
 

@@ -9,14 +9,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import psutil
 
-from heapgraph.capture import agent, processes, series
-from heapgraph.capture.files import next_dump
+from heapgraph.capture import agent, processes, series, tracking
+from heapgraph.capture.endings import EndingWatch, ending_of_status
 from heapgraph.capture.native import jemalloc
+from heapgraph.capture.recorder import Recorder
 from heapgraph.common import folders
+from heapgraph.common.clock import Clock
 from heapgraph.common.errors import CaptureError
 from heapgraph.common.private_files import write_private
 from heapgraph.common.progress import Progress
@@ -33,6 +35,11 @@ class ProcessDumps:
     pid: int
     command: str
     files: list[Path] = field(default_factory=list)
+
+
+class _Dumped(NamedTuple):
+    recorder: Recorder
+    watch: EndingWatch
 
 
 class Program:
@@ -79,23 +86,35 @@ class Program:
         warmup: float | None = None,
         fork: bool = True,
     ) -> list[ProcessDumps]:
-        """Dump each Ruby process `count` times, into a folder for each pid, or until the program ends."""
+        """Dump each Ruby process `count` times, or until the program ends. Each gets a folder and a time line."""
         to = to or series.default_folder(self.pid)
-        dumped: dict[int, ProcessDumps] = {}
-        for number in range(1, count + 1):
+        dumped: dict[int, _Dumped] = {}
+        clock = Clock()
+
+        def wait(number: int) -> bool:
             pause = every if number > 1 or warmup is None else warmup
             # A note, because a progress bar would draw over the program's own output.
             self._progress.note(f"Waiting {pause:g} s for dump {number} of {count}.")
-            if self.wait(pause) is not None:
-                break
-            reached = [self._dump(process, to, fork, dumped) for process in self.family()]
+            return self.wait(pause) is None
+
+        for _ in series.in_rounds(count, wait):
+            reached = [self._dump(process, to, fork, dumped, clock) for process in self.family()]
             if not any(reached) and self.wait(1) is None:
                 raise CaptureError(
                     "None of the program's processes runs the agent.",
                     "It needs CRuby 2.7 or later, and RUBYOPT as heapgraph sets it. "
                     "If Ruby starts late, pass a longer --warmup.",
                 )
-        return list(dumped.values())
+        for pid, each in dumped.items():
+            status = self.status if pid == self.pid else None
+            each.recorder.add(
+                "end", ending=each.watch.ending() if status is None else ending_of_status(status)
+            )
+        return [
+            ProcessDumps(pid, each.recorder.timeline.command, each.recorder.files)
+            for pid, each in dumped.items()
+            if each.recorder.files
+        ]
 
     def stop(self) -> None:
         """Ask the program to end, then whatever it leaves behind. Kill only what ignores that."""
@@ -144,17 +163,28 @@ class Program:
                 return [first, *first.children(recursive=True)]
         return []
 
-    def _dump(self, process: psutil.Process, to: Path, fork: bool, dumped: dict[int, ProcessDumps]) -> bool:
+    def _dump(
+        self, process: psutil.Process, to: Path, fork: bool, dumped: dict[int, _Dumped], clock: Clock
+    ) -> bool:
+        """Returns whether the process runs the agent."""
+        pid = process.pid
         try:
             if not (connection := agent.dial(process)):
                 return False
-            with agent.AgentProcess(process.pid, connection, "agent", self._progress) as live:
-                title = processes.title(process)
-                live.dump(path := next_dump(to / str(process.pid), live.suffix), fork=fork)
+            with agent.AgentProcess(pid, connection, "agent", self._progress) as live:
+                if pid not in dumped:
+                    recorder = Recorder(to / str(pid), pid, processes.title(process), "run", clock)
+                    dumped[pid] = _Dumped(recorder, EndingWatch(process))
+                sample = tracking.read(live)
+                dumped[pid].recorder.add("reading", work=sample.work, rss_bytes=sample.rss_bytes)
+                dumped[pid].recorder.dump(live, fork=fork)
         except (agent.ProcessEndedError, psutil.NoSuchProcess):
-            self._progress.note(f"Process {process.pid} ended before its dump was whole.")
-            return True
-        dumped.setdefault(process.pid, ProcessDumps(process.pid, title)).files.append(path)
+            self._progress.note(f"Process {pid} ended before its dump was whole.")
+        except CaptureError as error:
+            if pid not in dumped or not dumped[pid].recorder.files:
+                raise
+            # The earlier dumps still give a verdict.
+            dumped[pid].recorder.notice("no dump", f"{error.message} {error.hint}")
         return True
 
 

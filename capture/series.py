@@ -1,7 +1,7 @@
 """Several dumps, some time apart."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -29,6 +29,17 @@ def default_folder(pid: int) -> Path:
     return Path(f"heap-{pid}-{datetime.now():%Y%m%d-%H%M%S}")
 
 
+def in_rounds(count: int, wait: Callable[[int], bool]) -> Iterator[int]:
+    """The loop of `capture`, `run` and `hunt`. It yields the number of each round of dumps that is due.
+
+    `wait` passes the time before that round, and says whether there is still anything to dump.
+    """
+    for number in range(1, count + 1):
+        if not wait(number):
+            return
+        yield number
+
+
 def take(process: LiveProcess, path: Path, gc: bool, fork: bool) -> Captured:
     start = time.monotonic()
     process.dump(path, gc=gc, fork=fork)
@@ -49,10 +60,14 @@ def take_series(
         return [take(processes[0], to, gc, fork)]
     taken: list[Captured] = []
     living, progress = list(processes), processes[0].progress
-    for number in range(count):
-        if number:
-            with progress.step(f"Waiting {every:g} s for dump {number + 1} of {count}"):
+
+    def wait(number: int) -> bool:
+        if number > 1:
+            with progress.step(f"Waiting {every:g} s for dump {number} of {count}"):
                 time.sleep(every)
+        return bool(living)
+
+    for _ in in_rounds(count, wait):
         for process in living[:]:
             prefix = f"{process.pid}-" if len(processes) > 1 else ""
             try:

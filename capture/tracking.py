@@ -38,6 +38,7 @@ class TrackRequest:
     counts_threads: bool = False  # instead of holders
     places: list[Place] = field(default_factory=list)  # the methods with these lines are watched
     names: list[Route] = field(default_factory=list)  # so are methods that mention these names
+    is_addition: bool = False  # the agent has the holders already, from an earlier request with this key
 
     @property
     def has_size(self) -> bool:
@@ -130,9 +131,9 @@ def untrack(process: AgentProcess) -> None:
 def _rows(request: TrackRequest) -> Iterator[tuple[object, ...]]:
     """As the agent's Tracker reads them."""
     key = request.key
-    if request.counts_threads:
+    if request.counts_threads and not request.is_addition:
         yield "threads", key
-    for route in request.holders:
+    for route in [] if request.is_addition else request.holders:
         yield (
             "holder",
             key,

@@ -49,16 +49,6 @@ def family_among(listed: Sequence[ProcessInfo], pid: int) -> Family:
     return _family(pid, titles, {each.pid: each.parent for each in listed}, set(titles))
 
 
-def workers_of(process: psutil.Process) -> list[psutil.Process]:
-    with suppress(psutil.Error):
-        return [psutil.Process(pid) for pid in family_of(process).workers]
-    return []
-
-
-def workers_among(listed: Sequence[ProcessInfo], pid: int) -> list[int]:
-    return family_among(listed, pid).workers
-
-
 def _family(pid: int, titles: Mapping[int, str], parents: Mapping[int, int], capturable: set[int]) -> Family:
     # With puma's fork_worker, in Pitchfork and under a wrapper, workers are not the process's own children.
     below = {each: title for each, title in sorted(titles.items()) if _descends(each, pid, parents)}

@@ -1,6 +1,5 @@
 """`--check` and its budgets, for the commands that give a verdict."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
@@ -11,7 +10,9 @@ from heapgraph.cli.options import LEAK_FOUND
 from heapgraph.common.progress import Progress
 from heapgraph.common.sizes import parse_size
 
-CheckFlag = Annotated[bool, typer.Option("--check", help="Exit with 3 if the verdict is a leak.")]
+CheckFlag = Annotated[
+    bool, typer.Option("--check", help="Exit with 3 on a leak, and with 1 if nothing was proved.")
+]
 AllowGrowth = Annotated[
     str | None,
     typer.Option(metavar="SIZE", help="Let leaks of up to this much per interval pass. Implies --check."),
@@ -36,23 +37,19 @@ class Budget(NamedTuple):
             read_accepted(accept) if accept else set(),
         )
 
-    def enforce(self, reports: Sequence[LeakReport], progress: Progress) -> None:
-        """Each report is of one process, and has the whole budget."""
-        failing = [
-            f"{suspect.fingerprint}  # {suspect.path}"
-            for report in reports
-            for suspect in over_budget(report, self.allowed_growth, self.accepted)
-        ]
-        if failing:
+    def enforce(self, report: LeakReport, progress: Progress) -> None:
+        """Each process has the whole budget."""
+        if failing := over_budget(report, self.allowed_growth, self.accepted):
             progress.note("The check fails. To accept a leak, add its line to a file and pass --accept FILE:")
-            for entry in dict.fromkeys(failing):
+            for entry in dict.fromkeys(f"{suspect.fingerprint}  # {suspect.path}" for suspect in failing):
                 progress.note(entry)
             raise typer.Exit(LEAK_FOUND)
-        for report in reports:
-            if report.has_faulty_input:
-                raise DumpError(f"The check cannot pass on these dumps. {report.reason}", report.advice)
-        for report in reports:
-            if report.verdict == "unknown":
-                progress.warn(f"The check passes, but proves nothing. {report.reason}")
-        if any(report.verdict == "leak" for report in reports):
+        judged = [each.leaks for each in report.processes if not each.is_bystander] or [report]
+        for each in judged:
+            if each.proves_nothing:
+                raise DumpError(f"The check proved nothing, so it cannot pass. {each.reason}", each.advice)
+        for each in judged:
+            if each.verdict == "unknown":
+                progress.warn(f"The check passes, with a doubt. {each.reason}")
+        if any(each.verdict == "leak" for each in judged):
             progress.note("The check passes: every leak is accepted or within the allowed growth.")

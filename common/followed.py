@@ -1,7 +1,7 @@
-"""What `hunt` saw while it followed the suspects of a dump. `3.json` has that in `3.json.followed`."""
+"""The sizes and stacks of a hunt's suspects, and the `3.json.followed` file in which hunts once stored them."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,12 +51,6 @@ def followed_path(dump: Path) -> Path:
 def followed_of(dump: Path) -> Path | None:
     path = followed_path(dump)
     return path if path.is_file() else None
-
-
-def encode(dump_time: str, followed: list[Followed]) -> bytes:
-    return json.dumps(
-        {"format": FORMAT, "dump_time": dump_time, "followed": [*map(asdict, followed)]}
-    ).encode()
 
 
 def decode(content: bytes, dump_time: object) -> list[Followed]:

@@ -1,4 +1,4 @@
-"""Sizes as people type and read them."""
+"""Sizes as people type and read them, and lengths of time."""
 
 import re
 
@@ -30,3 +30,11 @@ def size(amount: float) -> str:
 
 def signed_size(amount: float) -> str:
     return "+" * (amount >= 0) + size(amount)
+
+
+def duration(seconds: float) -> str:
+    """Such as "40 s", "9.5 minutes" or "31 hours"."""
+    if seconds < 120:
+        return f"{seconds:.{1 if seconds < 1 else 0}f} s"
+    amount, unit = (seconds / 60, "minutes") if seconds < 7200 else (seconds / 3600, "hours")
+    return f"{round(amount, 1 if amount < 10 else None):,g} {unit}"

@@ -108,6 +108,8 @@ LABELS = {
             "partial": "Whether the file was cut, and loaded on request.",
             "stable_addresses": "Whether an address means the same object in the next dump.",
             "named": "Whether a sidecar gave names.",
+            "has_lost_records": "Whether records were unreadable, or many references lead to no object.",
+            "timeline": "Identifies the time line that was loaded with it, if any.",
             "followed": "Whether `hunt` recorded sizes and stacks beside it.",
             "repaired_lines": "Lines of invalid JSON that were recovered.",
             "skipped_lines": "Lines that were no record.",
@@ -160,9 +162,21 @@ LABELS = {
             "folded": "True on the sum of a file's small sites.",
         },
     ),
+    "Timeline": Label(
+        "outline",
+        "What `hunt` or `run` saw of the process, from its first reading until the dump after this one.",
+        {
+            **_DUMP,
+            "ending": "`running`, `exited` or `killed`.",
+            "seconds": "When each reading was taken, since the first.",
+            "work": "How many objects the process had allocated by then, since the first.",
+            "rss_bytes": "Its resident memory then; 0 where that was not known.",
+            "records": "The lines of `timeline.jsonl`.",
+        },
+    ),
     "Followed": Label(
         "outline",
-        "The size of a suspect's holders, as `hunt` read it in the running process after this dump.",
+        "The size of a suspect's holders, as `hunt` read it in the running process.",
         {
             **_DUMP,
             "fingerprint": "The suspect's, which is the `key` of its owner path.",

@@ -6,8 +6,6 @@ from typing import Literal
 MemoryCause = Literal[
     "ruby objects", "native", "fragmentation", "empty slots", "jit", "stacks", "none", "unknown"
 ]
-# `grew` is growth that the dumps are too few to judge, or that began in the last interval.
-MemoryTrend = Literal["steady", "grew", "slowing", "flat"]
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,25 @@
 """What `leaks` returns."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from heapgraph.common.followed import Stack
+from heapgraph.common.timeline import Ending
 from heapgraph.diagnosis.memory_report import MemoryReport
 
 Verdict = Literal["leak", "none", "unknown"]
+Confidence = Literal["high", "medium", "low"]
+# Why a suspect has no line that adds to it.
+NoLine = Literal[
+    "no hunt",
+    "no tracking",
+    "no time",
+    "no holder",
+    "not watched",
+    "no addition",
+    "unseen code",
+    "several callers",
+]
 # `grew` is growth that the evidence cannot settle, as with two dumps. With one dump: large or arriving.
 Trend = Literal["steady", "grew", "slowing", "started", "arriving", "large"]  # worst first
 Cause = Literal["turnover", "limit", "warm-up", "stopped", "changed hands", "side effect", "slight"]
@@ -87,6 +99,8 @@ class Suspect:
     blocks: list[str] = field(default_factory=list)  # the source files of the blocks that are kept
     stacks: list[Stack] = field(default_factory=list)  # that added to the holder, if `hunt` recorded any
     remedy: Remedy | None = None  # None for what is only large
+    bytes_per_hour: int | None = None  # None where times are not known
+    no_line: NoLine | None = None  # why there is neither `app_line` nor a stack
 
 
 @dataclass(frozen=True)
@@ -111,25 +125,35 @@ class Accumulation:
 
 
 @dataclass(frozen=True)
+class Observed:
+    seconds: float  # how long the evidence spans
+    least_bytes_per_hour: (
+        int | None
+    )  # the slowest steady leak that it would have shown; None with under two dumps
+
+
+@dataclass(frozen=True)
 class LeakReport:
     verdict: Verdict
-    confidence: Literal["high", "medium", "low"]
+    confidence: Confidence
     reason: str  # the evidence for the verdict
     advice: str  # what would settle the matter
     dumps: list[str]  # oldest first
     heap_objects: list[int]  # reachable, in each dump
     heap_bytes: list[int]
     suspects: list[Suspect]  # worst first
-    stopped_growing: list[Accumulation]
     large_but_steady: list[Accumulation]
     warnings: list[str]
     # `heap_bytes` without spare capacity and VM bookkeeping.
     heap_used_bytes: list[int] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)  # largest first
-    # With dumps of several processes: one answer each, worst first. The other fields repeat the first.
+    # With several processes, and from `hunt` and `run`: one answer each, worst first. The rest repeats the first.
     processes: list["ProcessReport"] = field(default_factory=list)
     has_faulty_input: bool = False  # the verdict is `unknown` because dumps are damaged or out of order
     memory: MemoryReport | None = None  # None without the agent's figures
+    observed: Observed | None = None  # None for dumps without times
+    ending: Ending | None = None  # None without a time line
+    proves_nothing: bool = False  # the verdict is `unknown`, and a check must not pass on it
 
 
 @dataclass(frozen=True)
@@ -138,7 +162,5 @@ class ProcessReport:
     command: str
     files: list[str]
     leaks: LeakReport
-
-
-def worst_first(processes: Iterable[ProcessReport]) -> list[ProcessReport]:
-    return sorted(processes, key=lambda each: ("leak", "unknown", "none").index(each.leaks.verdict))
+    # It was idle or short-lived beside processes that did the work, as a master is, so its verdict does not count.
+    is_bystander: bool = False

@@ -9,8 +9,9 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 
+from heapgraph.common import timeline
 from heapgraph.common.errors import DumpError
 from heapgraph.common.private_files import open_private
 from heapgraph.common.progress import Progress
@@ -24,16 +25,20 @@ _DUMP = re.compile(r"\.(json|jsonl|ndjson|heap|dump|hprof|rbkit)(\.(gz|zst|zstd)
 Member = tuple[str, int, float, IO[bytes]]  # name, size, time and content
 
 
+class Bundle(NamedTuple):
+    dumps: dict[
+        Path, Path
+    ]  # each file by the name to show for it, in the order of the numbers in their names
+    timelines: list[Path]
+
+
 def is_bundle(path: str) -> bool:
     return os.path.isdir(path) or (os.path.isfile(path) and bool(_ARCHIVE.search(path)))  # noqa: PTH112, PTH113
 
 
 @contextmanager
-def dumps_in(bundle: Path, progress: Progress) -> Iterator[dict[Path, Path]]:
-    """Each dump's file by the name to show for it, in the order of the numbers in their names.
-
-    An archive's files exist only inside the `with`, since they hold values that a redacted load must not leave.
-    """
+def dumps_in(bundle: Path, progress: Progress) -> Iterator[Bundle]:
+    """An archive's files exist only inside the `with`, since they hold values that a redacted load must not leave."""
     if bundle.is_dir():
         yield _listed(bundle, bundle, progress)
         return
@@ -44,23 +49,27 @@ def dumps_in(bundle: Path, progress: Progress) -> Iterator[dict[Path, Path]]:
         yield _listed(bundle, folder, progress)
 
 
-def _listed(bundle: Path, folder: Path, progress: Progress) -> dict[Path, Path]:
+def _listed(bundle: Path, folder: Path, progress: Progress) -> Bundle:
     from heapgraph.loader.readers import is_dump
 
     names = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
     names = [name for name in names if _DUMP.search(name.name) and not _is_hidden(name.parts)]
+    timelines = sorted(folder / name for name in names if name.name == timeline.FILE_NAME)
+    names = [name for name in names if name.name != timeline.FILE_NAME]
     found = {}
     for name in sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name))):
         if is_dump(folder / name):
             found[bundle / name] = folder / name
         else:
             progress.warn(f"{bundle / name} is no heap dump, and was left out.")
-    if not found:
-        raise DumpError(
-            f"There is no heap dump in {bundle}.",
-            "Their names must end in .json, .jsonl, .heap, .dump, .hprof or .rbkit, and may add .gz or .zst.",
-        )
-    return found
+    return Bundle(found, timelines)
+
+
+def no_dump_in(bundle: str) -> DumpError:
+    return DumpError(
+        f"There is no heap dump in {bundle}.",
+        "Their names must end in .json, .jsonl, .heap, .dump, .hprof or .rbkit, and may add .gz or .zst.",
+    )
 
 
 def _is_hidden(parts: tuple[str, ...]) -> bool:

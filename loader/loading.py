@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from heapgraph.common.errors import DumpError
 from heapgraph.common.progress import Progress
+from heapgraph.common.timeline import Timeline
 from heapgraph.database.connection import Database
 from heapgraph.database.schema import MARKER
 from heapgraph.database.store import prepare_store, restart_count_if_empty
@@ -88,6 +89,31 @@ class Loader:
                 claim.write(cypher, levels=BOTH_LEVELS)
             claim.release()
         self._keep_record()
+
+    def add_timeline(self, facts: Facts, timeline: Timeline) -> Facts:
+        """Add it to a loaded dump, in place of any that the dump has. Return the facts that have changed."""
+        from heapgraph.loader import timelines
+        from heapgraph.loader.outline.elements import Outline, save_timeline_nodes
+        from heapgraph.loader.writers import bolt
+
+        name = facts["name"]
+        changed = {"timeline": timelines.digest_of(timeline), "followed": bool(timeline.tracks)}
+        if facts.get("timeline") == changed["timeline"]:
+            return {}
+        nodes = timelines.timeline_nodes(timeline, facts["redacted"])
+        dump = f"MATCH (d:Dump:{MARKER} {{name: $dump}})"
+        with self._job() as (_, claims), _holding(claims.wait_for(name), name) as claim:
+            # The `Dump` node vouches for the new nodes only once they are all there.
+            claim.write(f"{dump} REMOVE d.timeline SET d.followed = false RETURN count(*) AS dumps")
+            for label in timelines.LABELS:
+                claim.write(f"MATCH (n:{label}:{MARKER} {{dump: $dump}}) DELETE n RETURN count(*) AS deleted")
+            bolt.write_graph(claim, Outline(nodes, []))
+            if (folder := self._inventory.folder(facts["digest"])).exists():
+                save_timeline_nodes(nodes, folder)
+            claim.write(f"{dump} SET d += $changed RETURN count(*) AS dumps", changed=changed)
+            claim.release()
+        self._keep_record()
+        return changed
 
     def tables(self, name: str) -> "HeapTables":
         from heapgraph.loader.heap.tables import HeapTables

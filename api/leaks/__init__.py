@@ -1,122 +1,148 @@
-"""Answers `leaks`: fetches the evidence about each process, and has `diagnosis` weigh it."""
+"""Answers `leaks`, `hunt` and `run`: gathers the evidence about each process, has it judged, and reports."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from heapgraph.api.leaks.enriching import enriched
-from heapgraph.api.leaks.faults import damage, wrong_order
 from heapgraph.api.leaks.fixes import with_fixes
-from heapgraph.api.leaks.observing import follow_growth, observe
-from heapgraph.api.leaks.piles import piles_in
+from heapgraph.api.leaks.gathering import Gathered, gather
 from heapgraph.api.leaks.pointers import with_pointers
 from heapgraph.api.leaks.processes import by_process
+from heapgraph.api.leaks.remedies import with_remedies
 from heapgraph.api.loaded import LoadedDump
-from heapgraph.api.series import Series, as_series, check_distinct, names_of
+from heapgraph.api.series import check_distinct
+from heapgraph.api.timelines import timeline_of
 from heapgraph.common.notation import ARROW
-from heapgraph.common.rows import Row
-from heapgraph.diagnosis.growth.model import Model
-from heapgraph.diagnosis.growth.observations import Observations
-from heapgraph.diagnosis.growth.orders import rising_orders
-from heapgraph.diagnosis.growth.single_dump import Pile, describe_piles
-from heapgraph.diagnosis.growth.verdict import Diagnosis, Judgement, diagnose, overstated, worth_following
-from heapgraph.diagnosis.report import Accumulation, LeakReport, ProcessReport, worst_first
+from heapgraph.common.timeline import Timeline
+from heapgraph.diagnosis import wording
+from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT
+from heapgraph.diagnosis.growth.observations import Observations, steps_of
+from heapgraph.diagnosis.parameters import DEFAULTS, is_most
+from heapgraph.diagnosis.report import Accumulation, LeakReport, ProcessReport, Suspect
+from heapgraph.diagnosis.verdict import Diagnosis, judge, rank_processes
 
-__all__ = ["LeakReport", "find_leaks"]
+__all__ = ["DUMPS_FOR_A_VERDICT", "Examined", "LeakReport", "find_leaks", "report_on"]
 
-_MODEL = Model()
-# These bound what is shown and how long it takes. None bears on the verdict.
-_MOST_PILES = 8
-_MOST_NOTED = 3
-_MOST_FIXES = 5
-_MOST_OTHER_ORDERS = 3
+# These bound what is shown and how long it takes. Neither bears on the verdict.
+_MAX_NOTED = 3
+_MAX_FIXES = 5
 
 
-def find_leaks(given: Sequence[LoadedDump], all_fixes: bool = False) -> LeakReport:
-    """What a fix frees is worked out for the worst leaks or, with `all_fixes`, for every suspect."""
+class Examined(NamedTuple):
+    gathered: Gathered
+    diagnosis: Diagnosis
+
+
+def find_leaks(
+    given: Sequence[LoadedDump], all_fixes: bool = False, undumped: Sequence[Timeline] = ()
+) -> LeakReport:
+    """What a fix frees is worked out for the worst leaks or, with `all_fixes`, for every suspect.
+
+    `undumped` are the time lines of processes that gave no dump.
+    """
     check_distinct(given)
-    groups = by_process(given)
-    if len(groups) == 1:
-        return _of_process(as_series(given), all_fixes)
-    processes = worst_first(
+    gathered = [gather(group, timeline_of(group)) for group in by_process(given)]
+    gathered += [gather([], timeline) for timeline in undumped]
+    return report_on([Examined(each, judge(each.evidence)) for each in gathered], all_fixes)
+
+
+def report_on(examined: Sequence[Examined], all_fixes: bool = False) -> LeakReport:
+    """With several processes, or a time line, each is listed, and the other fields repeat the worst."""
+    if not examined:
+        nothing = gather([], Timeline())
+        examined = [Examined(nothing, judge(nothing.evidence))]
+    if len(examined) == 1 and not examined[0].gathered.evidence.timeline.records:
+        return _of_process(examined[0], all_fixes)
+    examined = sorted(examined, key=lambda each: _pid(each.gathered) or 0)
+    processes = [
         ProcessReport(
-            group[0].facts.get("pid"),
-            "",
-            [str(dump.file or dump.label) for dump in group],
-            _of_process(as_series(group), all_fixes),
+            _pid(gathered := examined[at].gathered),
+            gathered.evidence.timeline.command,
+            [str(dump.file or dump.label) for dump in gathered.used],
+            _of_process(examined[at], all_fixes),
+            is_bystander,
         )
-        for group in groups
-    )
-    warnings = [
-        f"These dumps come from {len(groups)} different processes, so each has a verdict of its own.",
-        *(warning for each in processes for warning in each.leaks.warnings),
+        for at, is_bystander in rank_processes([each.diagnosis for each in examined])
     ]
-    return replace(processes[0].leaks, processes=processes, warnings=warnings)
+    warnings = [warning for each in processes for warning in each.leaks.warnings]
+    if not all(each.gathered.evidence.timeline.records for each in examined):
+        count = len(examined)
+        warnings.insert(
+            0, f"These dumps come from {count} different processes, so each has a verdict of its own."
+        )
+    return replace(processes[0].leaks, processes=processes, warnings=list(dict.fromkeys(warnings)))
 
 
-def _of_process(series: Series, all_fixes: bool) -> LeakReport:
-    dumps, last = series.dumps, series.dumps[-1]
-    piles = piles_in(last, _MODEL)
-    if len(dumps) == 1:
-        wanted = {row["key"]: Pile(row["grows_by"], row["still_arriving"]) for row in piles[:_MOST_PILES]}
-        seen = observe(dumps, keys=list(wanted))
-        found, unfollowed, piles = describe_piles(seen, wanted), None, []
-    else:
-        seen, found, unfollowed = _diagnose(dumps)
-    fault = damage(dumps, found.judgement) or _leak_in_other_order(series, seen, found.judgement)
+def _pid(gathered: Gathered) -> int | None:
+    return gathered.evidence.timeline.pid or next((dump.facts.get("pid") for dump in gathered.dumps), None)
+
+
+def _of_process(examined: Examined, all_fixes: bool) -> LeakReport:
+    gathered, found = examined
+    dumps, evidence, timeline = gathered.dumps, gathered.evidence, gathered.evidence.timeline
     suspects = [
-        with_pointers(dumps, seen, *each) for each in zip(found.suspects, found.candidates, strict=True)
+        with_pointers(dumps, evidence.heap, suspect, candidate)
+        if candidate
+        else replace(suspect, cypher=dumps[0].graph.query_text("process-memory", *dumps))
+        for suspect, candidate in zip(found.suspects, found.candidates, strict=True)
     ]
-    fixed = len(suspects) if all_fixes else sum(each.trend == "steady" for each in suspects[:_MOST_FIXES])
+    fixed = len(suspects) if all_fixes else sum(each.trend == "steady" for each in suspects[:_MAX_FIXES])
+    warnings = [
+        *gathered.warnings,
+        *(notice.text for notice in timeline.notices),
+        *(f"{dump.label}: {warning}" for dump in dumps for warning in dump.warnings),
+        *([wording.no_identity_warning(evidence.no_identity)] if evidence.no_identity else []),
+        *_overstated(
+            evidence.heap, [each for each, known in zip(suspects, found.candidates, strict=True) if known]
+        ),
+    ]
     report = LeakReport(
-        *(fault or found.judgement),
+        found.verdict,
+        found.outcome.confidence,
+        *wording.verdict_words(found.reason, found.observed, found.memory, timeline.source == "hunt"),
         dumps=[dump.label for dump in dumps],
         heap_objects=[dump.facts["reachable_objects"] for dump in dumps],
         heap_bytes=[dump.facts["reachable_bytes"] for dump in dumps],
         heap_used_bytes=[dump.facts["used_bytes"] for dump in dumps],
-        suspects=with_fixes(last, suspects[:fixed]) + suspects[fixed:],
-        stopped_growing=[
-            Accumulation(each.path, each.counts[-1] or 0, each.bytes[-1] or 0)
-            for each in found.set_aside
-            if each.cause == "stopped" and each.evidence.unit == "objects"
-        ][:_MOST_NOTED],
-        large_but_steady=_steady(piles, found),
-        warnings=[
-            *series.warnings,
-            *(f"{dump.label}: {warning}" for dump in dumps for warning in dump.warnings),
-            *[f"Turnover can pass for growth here: objects cannot be followed, as {unfollowed}."]
-            * bool(unfollowed),
-            *overstated(seen, suspects, _MODEL),
-        ],
+        suspects=with_fixes(dumps[-1], suspects[:fixed]) + suspects[fixed:] if dumps else [],
+        large_but_steady=_large_but_steady(examined),
+        warnings=warnings,
         set_aside=found.set_aside,
-        has_faulty_input=fault is not None,
+        has_faulty_input=found.outcome.flaw == "faulty",
+        memory=found.memory,
+        observed=found.observed,
+        ending=timeline.ending if timeline.records else None,
+        proves_nothing=found.outcome.flaw is not None,
     )
-    return enriched(report, dumps)
+    return with_remedies(report, dumps[-1].graph.progress) if dumps else report
 
 
-def _diagnose(dumps: Sequence[LoadedDump]) -> tuple[Observations, Diagnosis, str | None]:
-    seen = observe(dumps)
-    survivals, unfollowed = follow_growth(dumps, worth_following(seen, _MODEL))
-    return seen, diagnose(seen, survivals, _MODEL), unfollowed
+def _overstated(seen: Observations, suspects: list[Suspect]) -> list[str]:
+    """A path's bytes also jump when it becomes the owner of what another path owned before."""
+    heap_steps = steps_of([dump.used_bytes for dump in seen.dumps])
+    warnings = []
+    for suspect in suspects:
+        steps, noise = (
+            steps_of([size or 0 for size in suspect.bytes]),
+            DEFAULTS.heap_noise(seen.dumps[-1].used_bytes),
+        )
+        pairs = zip(steps, heap_steps, strict=True)
+        if any(step >= noise and not is_most(max(heap_step, min(steps)), step) for step, heap_step in pairs):
+            warnings.append(
+                f"The bytes of {suspect.class_name} grew more than the whole heap in use. Some may be spare "
+                "capacity or have had another owner before, so take that growth as an upper bound."
+            )
+    return warnings
 
 
-def _leak_in_other_order(series: Series, seen: Observations, judgement: Judgement) -> Judgement | None:
-    """A glob gives `after`, `before`, `during`, and in that order a leak looks like a heap that shrank."""
-    if judgement.verdict == "leak" or series.is_order_known or len(series.dumps) < 3:
-        return None
-    rising = [
-        [series.dumps[at] for at in order] for order in rising_orders(seen, _MODEL)[:_MOST_OTHER_ORDERS]
-    ]
-    for names, order in {names_of(order): order for order in [*series.other_orders, *rising]}.items():
-        if _diagnose(order)[1].judgement.verdict == "leak":
-            return wrong_order(names)
-    return None
-
-
-def _steady(piles: list[Row], found: Diagnosis) -> list[Accumulation]:
-    grown = [finding.growth.entry.path for each in found.candidates for finding in each.findings]
+def _large_but_steady(examined: Examined) -> list[Accumulation]:
+    gathered, found = examined
+    grown = [finding.growth.entry.path for each in found.candidates if each for finding in each.findings]
     grown += [each.path for each in found.set_aside]
-    steady = [row for row in piles if not any(_is_nested(row["path"], path) for path in grown)]
-    largest = sorted(steady, key=lambda row: -row["bytes"])[:_MOST_NOTED]
+    steady = [
+        row for row in gathered.accumulations if not any(_is_nested(row["path"], path) for path in grown)
+    ]
+    largest = sorted(steady, key=lambda row: -row["bytes"])[:_MAX_NOTED]
     return [Accumulation(row["path"], row["objects"], row["bytes"]) for row in largest]
 
 

@@ -9,12 +9,16 @@ from heapgraph.common.rows import Row
 from heapgraph.common.survival import Survival
 from heapgraph.diagnosis.growth.finding import Growth
 from heapgraph.diagnosis.growth.observations import DumpFigures, Holding, Observations, PathHistory, PathSite
+from heapgraph.diagnosis.reasons import NoIdentity
 
-_COMPACTED = "the heap was compacted between the dumps"
+# Dumps that were stored without `has_lost_records` say so only in their warnings, in these words.
+_LOST_IN_OLDER_STORES = ("records were skipped", "objects that the file lacks")
 _ALL_ROWS = 100_000_000  # a row that a limit cut off would be a leak missed in silence
 
 
-def observe(dumps: Sequence[LoadedDump], keys: list[str] | None = None) -> Observations:
+def observe(
+    dumps: Sequence[LoadedDump], keys: list[str] | None = None, times: Sequence[float] | None = None
+) -> Observations:
     """The paths that changed or, with `keys`, those and all under them."""
     graph, names = dumps[-1].graph, [dump.label for dump in dumps]
     rows = graph.query("path-changes", *dumps, keys=keys, limit=_ALL_ROWS)
@@ -30,8 +34,12 @@ def observe(dumps: Sequence[LoadedDump], keys: list[str] | None = None) -> Obser
                 dump.facts["used_bytes"],
                 dump.facts.get("allocated_objects"),
                 dump.facts["path_threshold_bytes"],
+                dump.facts["reachable_objects"],
+                times[at] if times else None,
+                dump.facts["partial"],
+                _has_lost_records(dump),
             )
-            for dump in dumps
+            for at, dump in enumerate(dumps)
         ],
         paths=paths,
         holdings=[_holding(row, names.index(row["dump"])) for row in holdings],
@@ -41,16 +49,16 @@ def observe(dumps: Sequence[LoadedDump], keys: list[str] | None = None) -> Obser
 
 def follow_growth(
     dumps: Sequence[LoadedDump], growths: list[Growth]
-) -> tuple[dict[str, Survival], str | None]:
+) -> tuple[dict[str, Survival], NoIdentity | None]:
     """The survival of each growth by its name or, where objects cannot be followed, the reason."""
     if not growths:
         return {}, None
     if not all(dump.facts["stable_addresses"] for dump in dumps):
-        return {}, f"{dumps[0].facts['runtime']} gives an object another address in each dump"
+        return {}, "runtime"
     try:
         tables = [dump.tables() for dump in dumps]
     except DumpError:
-        return {}, "somebody else loaded these dumps, and has their parsed tables"
+        return {}, "no tables"
     from heapgraph.loader.analysis.identity import Snapshot
     from heapgraph.loader.analysis.survival import FollowedPath, follow
 
@@ -65,7 +73,13 @@ def follow_growth(
     ]
     found = zip(growths, follow(snapshots, wanted), strict=True)
     survivals = {growth.name: survival for growth, survival in found if survival}
-    return survivals, _COMPACTED if len(survivals) < len(growths) else None
+    return survivals, "compacted" if len(survivals) < len(growths) else None
+
+
+def _has_lost_records(dump: LoadedDump) -> bool:
+    if "has_lost_records" in dump.facts:
+        return bool(dump.facts["has_lost_records"])
+    return any(words in warning for warning in dump.warnings for words in _LOST_IN_OLDER_STORES)
 
 
 def _fill_in_folded(dump: LoadedDump, at: int, rows: list[Row]) -> set[str]:

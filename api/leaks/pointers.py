@@ -7,8 +7,8 @@ from dataclasses import replace
 from heapgraph.api.loaded import LoadedDump
 from heapgraph.common.errors import DumpError
 from heapgraph.diagnosis.growth.joining import Candidate
-from heapgraph.diagnosis.growth.model import is_most
 from heapgraph.diagnosis.growth.observations import Observations, gain
+from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.report import Suspect
 
 

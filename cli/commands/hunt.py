@@ -8,13 +8,13 @@ from typing import Annotated
 import typer
 
 import heapgraph
-from heapgraph import CaptureError, Graph, ProcessReport, Progress, UsageError
+from heapgraph import Graph, ProcessReport, Progress, UsageError
 from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
 from heapgraph.cli.live_options import PANEL, Via, cleaning_up_on_signals, duration_option
 from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.flamegraph.svg import as_svg
-from heapgraph.cli.render.live import program_rows, program_text
+from heapgraph.cli.render.leaks import leak_rows, leak_text
 
 app = typer.Typer()
 
@@ -33,10 +33,10 @@ def hunt(
         float | None, duration_option("--for", "The longest that it may take; 10m by default.")
     ] = None,
     every: Annotated[
-        float | None, duration_option("--every", "The time between dumps in the first round; 10s by default.")
+        float | None, duration_option("--every", "The time between the first three dumps; 10s by default.")
     ] = None,
     folder: Annotated[
-        Path | None, typer.Option("--dumps", metavar="FOLDER", help="Keep the dumps here.")
+        Path | None, typer.Option("--dumps", metavar="FOLDER", help="Keep the dumps and time lines here.")
     ] = None,
     native: Annotated[
         bool,
@@ -53,6 +53,8 @@ def hunt(
 
     Example: heapgraph hunt -- bundle exec puma
     """
+    from heapgraph.api.live import default_folder
+
     budget = Budget.from_flags(check, allow_growth, accept)
     status = None
     with cleaning_up_on_signals(), ExitStack() as stack:
@@ -61,6 +63,7 @@ def hunt(
                 raise UsageError(
                     "--native must start the program itself.", "Run: heapgraph hunt --native -- COMMAND"
                 )
+            folder = folder or default_folder(int(target[0]))
             report = heapgraph.hunt(graph, int(target[0]), seconds=seconds, every=every, to=folder, via=via)
         elif via:
             raise UsageError(
@@ -72,6 +75,7 @@ def hunt(
             program = stack.enter_context(
                 heapgraph.Program(target, trace=False, stdout=stdout, progress=graph.progress, native=native)
             )
+            folder = folder or default_folder(program.pid)
             report = heapgraph.hunt(graph, program, seconds=seconds, every=every, to=folder)
             # A terminal's Ctrl-C reaches the program too, and that is no failure.
             if (status := program.status) == 128 + signal.SIGINT:
@@ -80,21 +84,15 @@ def hunt(
                 graph.progress.warn(f"The program ended during the hunt, with status {status}.")
     for warning in report.warnings:
         graph.progress.warn(warning)
-    output.emit(report, program_rows(report), text=lambda: program_text(report))
-    if report.processes:
-        graph.progress.note(f"To see this again: heapgraph leaks {shlex.join(report.processes[0].files)}")
+    output.emit(report, leak_rows(report), text=lambda: leak_text(report))
+    if report.processes and folder.is_dir():
+        graph.progress.note(f"To see this again: heapgraph leaks {shlex.quote(str(folder))}")
     if native:
         _draw_native_growth(report.processes, graph.progress)
     if status:
         raise typer.Exit(status)
     if budget:
-        leaks = [process.leaks for process in report.processes]
-        if report.verdict == "unknown" and not report.suspects:
-            reason = leaks[0].reason if leaks else "No dump was taken."
-            raise CaptureError(
-                f"--check has nothing to go by. {reason}", "Keep the program at work during the hunt."
-            )
-        budget.enforce(leaks, graph.progress)
+        budget.enforce(report, graph.progress)
 
 
 def _draw_native_growth(processes: list[ProcessReport], progress: Progress) -> None:

@@ -40,4 +40,4 @@ def leaks(
         **leak_renderers(report, output.notes),
     )
     if budget:
-        budget.enforce([each.leaks for each in report.processes] or [report], graph.progress)
+        budget.enforce(report, graph.progress)

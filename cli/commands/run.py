@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from heapgraph import DUMPS_FOR_A_VERDICT, CaptureError, Graph, HeapgraphError, UsageError, program_leaks
+from heapgraph import Graph, HeapgraphError, UsageError, program_leaks
+from heapgraph.api.leaks import DUMPS_FOR_A_VERDICT
 from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
 from heapgraph.cli.live_options import PANEL, InProcess, duration_option
 from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
-from heapgraph.cli.render.live import program_rows, program_text
+from heapgraph.cli.render.leaks import leak_rows, leak_text
 
 app = typer.Typer()
 
@@ -67,12 +68,12 @@ def run(
                 dumps = program.capture(folder, every=every, count=count, warmup=warmup, fork=not in_process)
                 status = program.status
             taken = max((len(each.files) for each in dumps), default=0)
-            if taken < count:
+            if taken < count and status is not None:
                 graph.progress.warn(f"The program ended with status {status} after {taken} of {count} dumps.")
             report = program_leaks(graph, dumps)
             for warning in report.warnings:
                 graph.progress.warn(warning)
-            output.emit(report, program_rows(report), text=lambda: program_text(report))
+            output.emit(report, leak_rows(report), text=lambda: leak_text(report))
         except HeapgraphError as error:
             if program.status is None:
                 graph.progress.warn(f"{error.message} The program runs on, because of --keep.")
@@ -80,10 +81,5 @@ def run(
             raise
         if status := program.wait() if keep else status:
             raise typer.Exit(status)
-    if budget and taken < DUMPS_FOR_A_VERDICT:
-        raise CaptureError(
-            f"--check needs {DUMPS_FOR_A_VERDICT} dumps, and the program ended after {taken}.",
-            "Pass a shorter --every, or give the program more work.",
-        )
     if budget:
-        budget.enforce([process.leaks for process in report.processes], graph.progress)
+        budget.enforce(report, graph.progress)

@@ -20,7 +20,7 @@ def share_words(evidence: Evidence) -> str:
 def evidence_words(evidence: Evidence) -> Iterator[tuple[str, str]]:
     steps = ", ".join(map("{:+,}".format if evidence.unit == "objects" else signed_size, evidence.steps))
     pace = "" if evidence.pace is None else f"; the latest gain is {evidence.pace:.0%} of the one before"
-    yield "steps", steps + pace + ", for equal work" * bool(pace and evidence.work)
+    yield "steps", steps + pace + (", for equal work" if pace and evidence.work else "")
     if evidence.work:
         yield "work", f"{', '.join(map('{:,}'.format, evidence.work))} objects allocated"
     if evidence.first_held is not None:
@@ -52,16 +52,18 @@ def aside_groups(set_aside: Sequence[SetAside]) -> list[tuple[SetAside, str]]:
     return [
         (
             like[0],
-            f"{f' and {len(like) - 1:,} more' * (len(like) > 1)}, {signed_size(sum(map(_gain, like)))}: {reason}",
+            f"{_others(like)}, {signed_size(sum(map(_gain, like)))}: {reason}",
         )
         for reason, like in groups.items()
     ]
 
 
-def aside_lines(set_aside: Sequence[SetAside]) -> list[Text]:
-    groups = aside_groups(set_aside)
-    lines = [line(first.path, (words, "dim")) for first, words in groups[:_MOST_LINES]]
-    return lines + [line(("and more, which --explain lists", "dim"))] * (len(groups) > _MOST_LINES)
+def aside_lines(set_aside: Sequence[SetAside], most: int | None = None) -> list[Text]:
+    groups, most = aside_groups(set_aside), most or _MOST_LINES
+    lines = [line(first.path, (words, "dim")) for first, words in groups[:most]]
+    if len(groups) > most:
+        lines.append(line(("and more, which --explain lists", "dim")))
+    return lines
 
 
 def explained_aside(set_aside: Sequence[SetAside]) -> Iterator[RenderableType]:
@@ -75,6 +77,10 @@ def explained_aside(set_aside: Sequence[SetAside]) -> Iterator[RenderableType]:
             [("because", line(each.reason)), *evidence_rows(each.evidence), *remedy_rows(each.remedy)]
         )
         yield Text()
+
+
+def _others(like: Sequence[SetAside]) -> str:
+    return f" and {len(like) - 1:,} more" if len(like) > 1 else ""
 
 
 def _gain(each: SetAside) -> int:

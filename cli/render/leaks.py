@@ -6,7 +6,7 @@ from itertools import pairwise
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from heapgraph import Accumulation, Holder, LeakReport, ProcessReport, Suspect
+from heapgraph import Accumulation, Holder, LeakReport, Observed, ProcessReport, Suspect
 from heapgraph.cli.render.evidence import aside_lines, evidence_rows, explained_aside, share_words
 from heapgraph.cli.render.layout import fields, line, under
 from heapgraph.cli.render.memory import memory_lines
@@ -25,10 +25,12 @@ from heapgraph.cli.render.words import (
 )
 from heapgraph.common.notation import ARROW
 from heapgraph.common.rows import Row, Rows
+from heapgraph.common.sizes import duration
 
 COMMAND_WIDTH = 100
 _MOST_SUSPECTS = 5
 _MOST_HOLDERS = 4
+_MOST_IF_HEALTHY = 2  # lines of what was set aside
 _UNEVEN = 2  # the ratio of the largest step to the smallest, beyond which their mean would mislead
 _TAGS = {
     "steady": "LEAK",
@@ -54,6 +56,16 @@ _EXPLANATIONS = {
     "native": "memory that C code took from malloc and never freed, which no Ruby object reports",
     "at_exit handler": "the VM's list of at_exit handlers",
 }
+NO_LINE = {
+    "no hunt": "not in a dump; `heapgraph hunt` finds the line that adds to the holder",
+    "no tracking": "not seen: the agent could not track the holder, as a warning says",
+    "no time": "not seen: the time ran out before the holder could be watched; pass a longer --for",
+    "no holder": "not seen: the holder has no size to read, and no allocation site to watch",
+    "not watched": "not seen: no code was watched for this suspect",
+    "no addition": "not seen: nothing was added while the holder was watched",
+    "unseen code": "not seen: it grew outside the watched methods, as in C code or at a script's top level",
+    "several callers": "not seen: the samples do not show which caller of the allocating line keeps the objects",
+}
 _NOTES = {
     "thread-local": "a thread-local, or a variable on the thread's stack",
     "global variable": "a global variable",
@@ -66,40 +78,65 @@ _NOTES = {
 
 
 def leak_text(report: LeakReport, explain: bool = False) -> RenderableType:
-    if report.processes:
-        return processes_text(report.processes, explain)
+    """It opens with the verdict. A healthy answer takes a few lines, unless `explain` asks for all."""
+    if not report.processes:
+        return _process_text(report, explain)
     parts: list[RenderableType] = []
+    for process in report.processes:
+        name = f"Process {process.pid}" if process.pid else "Process"
+        words = [
+            (name, "bold"),
+            ("  " + (process.command[:COMMAND_WIDTH] or ", ".join(process.leaks.dumps)), ""),
+        ]
+        if not parts:
+            parts.append(_process_text(process.leaks, explain, line(*words)))
+        elif process.is_bystander and not explain:
+            parts.append(line(*words, ("  idle or short-lived, and not judged", "dim")))
+        elif process.leaks.verdict == "none" and not explain:
+            parts.append(line(*words, ("  no leak", "green")))
+        else:
+            parts += [Text(), _process_text(process.leaks, explain, line(*words))]
+    return Group(*parts)
+
+
+def _process_text(report: LeakReport, explain: bool, process: Text | None = None) -> RenderableType:
+    opening = [
+        ("Verdict", line(_VERDICTS[report.verdict], f" ({report.confidence} confidence). {report.reason}"))
+    ]
+    if report.observed and report.verdict != "none":  # the reason for `none` has these figures
+        opening.append(("Watched", line(observed_words(report.observed))))
+    parts: list[RenderableType] = [fields(opening, indent=0), *([process] if process else [])]
     shown = report.suspects if explain else report.suspects[:_MOST_SUSPECTS]
     for suspect in shown:
-        parts += [_headline(suspect, report), fields(_details(suspect, explain)), Text()]
+        parts += [Text(), _headline(suspect, report), fields(_details(suspect, explain))]
     if hidden := len(report.suspects) - len(shown):
-        parts += [line(f"and {plural(hidden, 'smaller suspect')}; --explain lists them"), Text()]
+        parts += [Text(), line(f"and {plural(hidden, 'smaller suspect')}; --explain lists them")]
+    if shown or explain:
+        parts.append(Text())
     if explain:
         parts += explained_aside(report.set_aside)
-    notes = [
-        *under("Set aside", [] if explain else aside_lines(report.set_aside)),
-        *under("Large but not growing", map(_accumulation, report.large_but_steady)),
-        ("Heap", line(series_words(report.heap_used_bytes, size), f" in use, in {', '.join(report.dumps)}")),
-        *memory_lines(report.memory),
-        ("Verdict", line(_VERDICTS[report.verdict], f" ({report.confidence} confidence). {report.reason}")),
-        ("To be sure", line(report.advice)),
-    ]
-    return Group(*parts, fields(notes, indent=0))
+    return Group(*parts, fields(_notes(report, explain), indent=0))
 
 
-def processes_text(processes: Sequence[ProcessReport], explain: bool = False) -> RenderableType:
-    """Beside one that leaks, a healthy process gets one line."""
-    parts: list[RenderableType] = []
-    for process in processes:
-        name = f"Process {process.pid}" if process.pid else "Process"
-        heading = line(
-            (name, "bold"), f"  {process.command[:COMMAND_WIDTH] or ', '.join(process.leaks.dumps)}"
+def observed_words(observed: Observed) -> str:
+    least = observed.least_bytes_per_hour
+    slowest = f"; a leak slower than {size(least)} an hour may not show" if least else ""
+    return f"for {duration(observed.seconds)}{slowest}"
+
+
+def _notes(report: LeakReport, explain: bool) -> Iterator[tuple[str, Text]]:
+    is_brief = report.verdict == "none" and not explain
+    if not explain:
+        yield from under("Set aside", aside_lines(report.set_aside, _MOST_IF_HEALTHY if is_brief else None))
+    if not is_brief:
+        yield from under("Large but not growing", map(_accumulation, report.large_but_steady))
+    if report.dumps:
+        yield (
+            "Heap",
+            line(series_words(report.heap_used_bytes, size), f" in use, in {', '.join(report.dumps)}"),
         )
-        if process.leaks.verdict == "none" and processes[0].leaks.verdict != "none" and not explain:
-            parts.append(heading + line(("  no leak", "green")))
-        else:
-            parts += [heading, leak_text(process.leaks, explain), Text()]
-    return Group(*parts)
+        yield from memory_lines(report.memory, is_brief)
+    yield "To be sure", line(report.advice)
 
 
 def process_rows(processes: Sequence[ProcessReport]) -> list[Row]:
@@ -180,6 +217,8 @@ def _headline(suspect: Suspect, report: LeakReport) -> Text:
     is_leak = suspect.trend == "steady" and report.verdict == "leak"
     tag = _TAGS["grew" if suspect.trend == "steady" and not is_leak else suspect.trend]
     share = f"; {share_words(suspect.evidence)}" if suspect.evidence else ""
+    if suspect.bytes_per_hour:
+        share = f"; {signed_size(suspect.bytes_per_hour)} an hour{share}"
     return line((tag, "bold red" if is_leak else "bold yellow"), "  ", (growth_words(suspect), "bold"), share)
 
 
@@ -213,11 +252,8 @@ def _lines_of_code(suspect: Suspect) -> Iterator[tuple[str, Text]]:
         yield from under("", (line((words, "dim")) for words in stack_words(suspect)))
     elif suspect.stacks:
         yield from under("added at", map(line, stack_words(suspect)))
-    elif suspect.evidence and suspect.holders[0].kind != "native":
-        yield (
-            "added at",
-            line(("not in a dump; `heapgraph hunt` finds the line that adds to the holder", "dim")),
-        )
+    elif suspect.no_line:
+        yield "added at", line((NO_LINE[suspect.no_line], "dim"))
     made = suspect.holders[0].site
     if made and suspect.grows_by == "number" and made != suspect.app_line:
         yield "holder made", line((short_site(made), "green"))

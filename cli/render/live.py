@@ -1,4 +1,4 @@
-"""A program's verdict, and the lines that `watch` and `trace` stream."""
+"""The list of processes, and the lines that `watch` and `trace` stream."""
 
 import json
 from collections.abc import Callable
@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 
-from heapgraph import ProgramReport, memory_ledger, to_data
+from heapgraph import memory_ledger, to_data
 from heapgraph.cli.render.fitting import fitted_table
-from heapgraph.cli.render.layout import line
-from heapgraph.cli.render.leaks import COMMAND_WIDTH, process_rows, processes_text
+from heapgraph.cli.render.leaks import COMMAND_WIDTH
 from heapgraph.cli.render.memory import label
 from heapgraph.cli.render.words import plural, safe, size
 from heapgraph.common.rows import Row
@@ -39,16 +38,6 @@ def process_table(rows: list[Row]) -> RenderableType:
     return fitted_table(
         [row | {"parent": str(row["parent"]), "command": row["command"][:COMMAND_WIDTH]} for row in rows]
     )
-
-
-def program_text(report: ProgramReport) -> RenderableType:
-    if not report.processes:
-        return line("Verdict  unknown: there is no dump to judge.")
-    return processes_text(report.processes)
-
-
-def program_rows(report: ProgramReport) -> list[Row]:
-    return process_rows(report.processes)
 
 
 def json_line(result: "Sample | TraceEvent") -> str:

@@ -55,13 +55,14 @@ def memory_rows(report: MemoryReport, names: Sequence[str]) -> Rows:
     )
 
 
-def memory_lines(report: MemoryReport | None) -> Iterator[tuple[str, Text]]:
-    """What the text of a verdict says of the process's memory."""
+def memory_lines(report: MemoryReport | None, is_brief: bool = False) -> Iterator[tuple[str, Text]]:
+    """What the text of a verdict says of the process's memory. `is_brief` leaves out all advice."""
     if report is None:
         yield "Memory", line((NOT_SEEN, "dim"))
         return
     yield "Memory", line(change_words(report))
-    yield from finding_lines(report)
+    if not is_brief:
+        yield from finding_lines(report)
     yield from under("Note", map(line, report.notes))
 
 
@@ -75,7 +76,7 @@ def change_words(report: MemoryReport) -> str:
         f"{label(name)} {(signed_size if is_series else size)(amounts[name])}" for name in largest
     )
     private = f" ({_span(report.private_bytes or [])} private)" if _is_forked(report) else ""
-    return f"RSS {_span(report.rss_bytes)}{private}" + f": {parts}" * bool(parts)
+    return f"RSS {_span(report.rss_bytes)}{private}" + (f": {parts}" if parts else "")
 
 
 def finding_lines(report: MemoryReport) -> Iterator[tuple[str, Text]]:

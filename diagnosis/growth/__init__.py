@@ -1,1 +1,1 @@
-"""Tells leaks from healthy growth: `finding` what grew, `weighing` it, `joining` it into suspects, `verdict`."""
+"""What grew between the dumps: `finding` what grew, and `joining` it into suspects."""

@@ -8,8 +8,8 @@ from typing import Literal
 from heapgraph.common.notation import ARROW
 from heapgraph.common.origins import is_agents
 from heapgraph.diagnosis.growth.holders import GrowingHolders, counts_of, gaining_holders, identity_of
-from heapgraph.diagnosis.growth.model import is_most
 from heapgraph.diagnosis.growth.observations import Observations, PathHistory, gain, steps_of
+from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.report import Holder
 
 VM_TABLES = ("VM table", "C global", "machine stack")

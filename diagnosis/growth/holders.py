@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from heapgraph.diagnosis.growth.model import is_most
 from heapgraph.diagnosis.growth.observations import Holding
+from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.report import Holder
 
 _PROBABLE = "probable "

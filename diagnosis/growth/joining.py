@@ -6,9 +6,10 @@ from typing import get_args
 
 from heapgraph.diagnosis.growth.finding import VM_TABLES, Growth
 from heapgraph.diagnosis.growth.holders import identity_of
-from heapgraph.diagnosis.growth.model import is_most
 from heapgraph.diagnosis.growth.observations import Observations, PathHistory, gain
 from heapgraph.diagnosis.growth.weighing import Finding
+from heapgraph.diagnosis.parameters import is_most
+from heapgraph.diagnosis.reasons import Reason
 from heapgraph.diagnosis.report import Cause, Holder, Trend
 
 ORIGINS = ("application", "library", "core", "vm")
@@ -169,7 +170,7 @@ def _with_side_effects(seen: Observations, candidates: list[Candidate]) -> list[
     for each in candidates:
         added = each.lead.growth.in_objects(gain(each.lead.growth.amounts, seen.recent))
         if each.lead.trend and _is_vm_table(seen, each) and is_most(methods, added):
-            _set_aside(each, "warm-up", "a table of the VM, which gains the names of new methods")
+            _set_aside(each, "warm-up", Reason("method names"))
             method_names += each.findings
     suspects = [each for each in candidates if each.lead.trend]
     if not suspects:
@@ -182,13 +183,13 @@ def _with_side_effects(seen: Observations, candidates: list[Candidate]) -> list[
     for other in (each for each in suspects if each is not main):
         if other in tables:
             main.side_effects += other.findings
-            _set_aside(other, "side effect", "a table of the VM, which grows beside a suspect")
+            _set_aside(other, "side effect", Reason("vm table"))
         elif main.lead.trend == "steady" and other.lead.trend != "steady":
-            _set_aside(other, "warm-up", f"{other.lead.reason}; look again once the leak is mended")
+            _set_aside(other, "warm-up", Reason("beside a leak", own=other.lead.reason))
     return candidates
 
 
-def _set_aside(candidate: Candidate, cause: Cause, reason: str) -> None:
+def _set_aside(candidate: Candidate, cause: Cause, reason: Reason) -> None:
     candidate.findings[0] = replace(candidate.lead, trend=None, cause=cause, reason=reason)
 
 

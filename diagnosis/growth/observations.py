@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby
+
+from heapgraph.diagnosis.trend import latest_span
+from heapgraph.diagnosis.trend import steps_of as steps_of
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,10 @@ class DumpFigures:
     used_bytes: int
     allocated_objects: int | None  # since the process began; only the agent records it
     threshold_bytes: int = 0  # smaller owner paths are not in its outline
+    objects: int | None = None  # reachable
+    time: float | None = None  # in seconds since 1970; only the agent records it
+    is_partial: bool = False
+    has_lost_records: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,8 +92,19 @@ class Observations:
 
     @property
     def span(self) -> int:
-        """How many intervals count as the latest. The first of a longer series is left to warm-up."""
-        return max((len(self.dumps) - 2) // 2, 1)
+        """How many intervals count as the latest."""
+        return latest_span(len(self.dumps))
+
+    @property
+    def work(self) -> list[int] | None:
+        """The objects that the process had allocated by each dump."""
+        known = [dump.allocated_objects for dump in self.dumps if dump.allocated_objects is not None]
+        return known if known and len(known) == len(self.dumps) else None
+
+    @property
+    def times(self) -> list[float] | None:
+        known = [dump.time for dump in self.dumps if dump.time is not None]
+        return known if known and len(known) == len(self.dumps) else None
 
     @property
     def recent(self) -> int:
@@ -122,7 +140,3 @@ class Observations:
 def gain(series: list[int], since: int = 0) -> int:
     """From that dump to the last. A single dump has gained all that it has."""
     return series[-1] - (series[since] if len(series) > 1 else 0)
-
-
-def steps_of(series: list[int]) -> list[int]:
-    return [after - before for before, after in pairwise(series)]

@@ -6,8 +6,9 @@ from heapgraph.common.origins import APPLICATION, gem_of
 from heapgraph.diagnosis.growth.finding import VM_TABLES
 from heapgraph.diagnosis.growth.joining import Candidate, principal_of
 from heapgraph.diagnosis.growth.observations import Observations, PathHistory, PathSite, gain, steps_of
-from heapgraph.diagnosis.growth.weighing import Finding, work_between
+from heapgraph.diagnosis.growth.weighing import Finding
 from heapgraph.diagnosis.report import AllocationSite, Cause, Evidence, Holder, SetAside, Suspect, Trend
+from heapgraph.diagnosis.wording import because
 
 _MOST_SITES = 8
 _MOST_SAMPLES = 6
@@ -43,7 +44,9 @@ def as_set_aside(seen: Observations, candidate: Candidate, cause: Cause, all_gai
     principal, _ = principal_of(seen, candidate)
     evidence = _evidence(seen, candidate, all_gained)
     series = _series(candidate, principal)
-    return SetAside(principal.path, candidate.lead.reason, cause, principal.class_name, *series, evidence)
+    return SetAside(
+        principal.path, because(candidate.lead.reason), cause, principal.class_name, *series, evidence
+    )
 
 
 def bytes_gained(findings: list[Finding], since: int) -> int:
@@ -69,14 +72,14 @@ def _evidence(seen: Observations, candidate: Candidate, all_gained: int) -> Evid
     finding = candidate.lead
     growth, survival = finding.growth, finding.survival
     evidence = Evidence(
-        summary=finding.reason,
+        summary=because(finding.reason),
         unit="objects" if growth.grows_by == "number" else "bytes",
         steps=steps_of(growth.amounts),
         pace=None if finding.pace is None else round(finding.pace, 2),
         share=round(
             bytes_gained(candidate.findings + candidate.side_effects, seen.recent) / max(all_gained, 1), 3
         ),
-        work=work_between(seen),
+        work=steps_of(seen.work) if seen.work else None,
         limit=finding.limit,
     )
     if not survival or growth.grows_by == "size":
@@ -88,7 +91,7 @@ def _evidence(seen: Observations, candidate: Candidate, all_gained: int) -> Evid
     is_told = finding.trend and first
     return replace(
         evidence,
-        summary=f"{held} are still held; " * bool(is_told) + finding.reason,
+        summary=f"{held} are still held; " * bool(is_told) + because(finding.reason),
         first_held=first,
         still_held=still,
         arrived=sum(survival.arrivals),

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.common.native_profile import NativeStack
 from heapgraph.common.sizes import signed_size, size
-from heapgraph.diagnosis.memory import advice, ledger, trends
+from heapgraph.common.timeline import LedgerReading
+from heapgraph.diagnosis.memory import advice, ledger
 from heapgraph.diagnosis.memory.native_sites import growing_sites
 from heapgraph.diagnosis.memory_report import (
     LedgerLine,
     MemoryCause,
     MemoryFinding,
     MemoryReport,
-    MemoryTrend,
     PinningSite,
 )
+from heapgraph.diagnosis.parameters import DEFAULTS, Parameters
+from heapgraph.diagnosis.trend import Series, Shape, Tolerance, classify, steps_of
 
 _RUBYS_OWN = (ledger.RUBY_OBJECTS, ledger.RUBY_SLOTS, ledger.JIT, ledger.STACKS)
 _LEAST_PINNED_SHARE = 0.02  # of the empty slots; a site that pins less is not why they stay
@@ -27,11 +30,13 @@ class ProcessMemory:
     """The evidence about one process."""
 
     figures: Sequence[MemoryFigures]  # oldest first; each has `rss_bytes`
-    work: Sequence[int] | None = None  # the objects allocated in each interval
+    work: Sequence[int] | None = None  # the objects allocated by each dump
     pinned_by: Sequence[PinningSite] = ()  # in the last dump
     dumps: Sequence[str] = ()  # their names
     profiles: Sequence[Sequence[NativeStack]] = ()  # one for each dump, or none
     leaked_bytes: int | None = None  # what the suspects gained, if Ruby's objects leak
+    times: Sequence[float] | None = None
+    threads: Sequence[int] = ()  # how many there are in each dump
 
 
 @dataclass(frozen=True)
@@ -39,30 +44,36 @@ class LineGrowth:
     """Of a line in which a leak could hide from the dumps."""
 
     line: str
-    trend: MemoryTrend
+    trend: Shape
     gains: list[int]  # in each interval, without what Ruby's own growth explains
+    pace: float | None = None
 
 
 @dataclass(frozen=True)
 class Assessment:
     report: MemoryReport
-    hidden: list[LineGrowth]  # those that are not flat
+    hidden: list[LineGrowth]  # those that are not level
 
 
-def assess(process: ProcessMemory) -> Assessment:
+def assess(
+    process: ProcessMemory, readings: Sequence[LedgerReading] = (), parameters: Parameters = DEFAULTS
+) -> Assessment:
+    """`readings` are those between the dumps, if there are any."""
     figures = ledger.comparable(process.figures)
     ledgers = [ledger.split(each) for each in figures]
     lines = {line: [each[line] for each in ledgers] for line in ledgers[0]}
     rss = [each.rss_bytes or 0 for each in figures]
-    least = trends.least_growth(rss)
-    hidden = _hidden_growth(figures, lines, least, process.work)
+    least = parameters.ledger_noise(rss[0])
+    hidden = _hidden_growth(process, figures, lines, _keeps_rising(readings, least, parameters), parameters)
+    _move_recompiled_code([each.jit_flushes or 0 for each in process.figures], lines)
+    _move_thread_stacks(process.threads, lines, parameters)
     # heapgraph's own line is shown, but is never the application's problem.
     gains = {line: series[-1] - series[0] for line, series in lines.items() if line != ledger.OVERHEAD}
     total = sum(gains.values())
     weights = gains | {each.line: min(sum(each.gains), gains[each.line]) for each in hidden}
     findings = [
         _finding(line, lines[line], figures[-1], total, process.leaked_bytes, hidden)
-        for line in _worth_telling(weights, lines, least, process.leaked_bytes is not None, hidden)
+        for line in _worth_telling(weights, lines, process.leaked_bytes is not None, hidden, parameters)
     ]
     sites = growing_sites(process.profiles)
     if sites:
@@ -87,36 +98,97 @@ def assess(process: ProcessMemory) -> Assessment:
             if is_bloated and each.bytes >= _LEAST_PINNED_SHARE * lines[ledger.EMPTY_SLOTS][-1]
         ],
     )
-    return Assessment(report, [each for each in hidden if each.trend != "flat"])
+    return Assessment(report, [each for each in hidden if each.trend != "level"])
 
 
 def _hidden_growth(
-    figures: Sequence[MemoryFigures], lines: dict[str, list[int]], least: int, work: Sequence[int] | None
+    process: ProcessMemory,
+    figures: Sequence[MemoryFigures],
+    lines: dict[str, list[int]],
+    keeps_rising: bool,
+    parameters: Parameters,
 ) -> list[LineGrowth]:
+    """`keeps_rising` says that readings between the dumps bear growth out, so that less of it counts."""
+    least = parameters.ledger_noise(figures[0].rss_bytes or 0)
     own = [lines[line] for line in _RUBYS_OWN if line in lines]
     ruby = [sum(each) for each in zip(*own, strict=True)]
+    threads = process.threads or [0] * len(figures)
+    explained = [
+        parameters.native_bytes_per_ruby_byte * max(objects, 0)
+        + parameters.native_bytes_per_empty_byte * max(empty, 0)
+        + parameters.native_bytes_per_thread * max(started, 0)
+        for objects, empty, started in zip(
+            steps_of(ruby), steps_of(lines[ledger.EMPTY_SLOTS]), steps_of(threads), strict=True
+        )
+    ]
     growth = []
     for line, series in lines.items():
-        if {ledger.NATIVE, ledger.UNEXPLAINED} & set(line.split(ledger.AND)):
-            # What is allocated is measured, whereas its resident part is estimated.
-            measured = (
-                [ledger.native_allocated(each) or 0 for each in figures] if line == ledger.NATIVE else series
-            )
-            gains = trends.beyond_ruby(measured, ruby, lines[ledger.EMPTY_SLOTS])
-            has_grown = series[-1] - min(series) >= least
-            growth.append(
-                LineGrowth(line, trends.trend_of(gains, least, work) if has_grown else "flat", gains)
-            )
+        if len(series) < 2 or not {ledger.NATIVE, ledger.UNEXPLAINED} & set(line.split(ledger.AND)):
+            continue
+        # What is allocated is measured, whereas its resident part is estimated.
+        measured = (
+            [ledger.native_allocated(each) or 0 for each in figures] if line == ledger.NATIVE else series
+        )
+        gains = [gain - round(known) for gain, known in zip(steps_of(measured), explained, strict=True)]
+        is_borne_out = keeps_rising and line == ledger.NATIVE and sum(gains) >= least
+        tolerance = Tolerance(least / 4 if is_borne_out else least - 1, parameters.ledger_steady_pace)
+        trend = classify(Series([0, *accumulate(gains)], process.work, process.times), tolerance, parameters)
+        is_lone_step = trend.shape in ("started", "open") and not is_borne_out
+        is_noise = series[-1] - min(series) < least or (
+            is_lone_step and gains[-1] < parameters.notable_factor * least
+        )
+        growth.append(LineGrowth(line, "level" if is_noise else trend.shape, gains, trend.pace))
     return growth
 
 
+def _keeps_rising(readings: Sequence[LedgerReading], noise: int, parameters: Parameters) -> bool:
+    """Whether malloc's memory in use rose steadily. Garbage comes and goes on top, so only its floor counts."""
+    known = [(each.work, used) for each in readings if (used := each.figures.malloc_used_bytes) is not None]
+    if len(known) < parameters.min_readings:
+        return False
+    floor = [*accumulate((used for _, used in reversed(known)), min)][::-1]
+    series = Series(floor, [*accumulate((work for work, _ in known), max)])
+    trend = classify(series, Tolerance(noise, parameters.ledger_steady_pace), parameters)
+    return trend.shape == "steady"
+
+
+def _move_recompiled_code(flushes: Sequence[int], lines: dict[str, list[int]]) -> None:
+    """A hunt's probes make YJIT compile everything anew. What that adds is heapgraph's, not the application's."""
+    if len(set(flushes)) == 1 or ledger.JIT not in lines:
+        return
+    jit, overhead = lines[ledger.JIT], lines.setdefault(ledger.OVERHEAD, [0] * len(flushes))
+    before = jit[0]
+    for at, count in enumerate(flushes):
+        if count == flushes[0]:
+            before = jit[at]
+        elif jit[at] > before:
+            overhead[at] += jit[at] - before
+            jit[at] = before
+
+
+def _move_thread_stacks(threads: Sequence[int], lines: dict[str, list[int]], parameters: Parameters) -> None:
+    """The stacks that new threads took from malloc are stacks all the same."""
+    if not threads or not {ledger.NATIVE, ledger.STACKS} <= lines.keys():
+        return
+    native, stacks = lines[ledger.NATIVE], lines[ledger.STACKS]
+    for at, count in enumerate(threads):
+        moved = max(min(native[at] - native[0], (count - threads[0]) * parameters.native_bytes_per_thread), 0)
+        native[at] -= moved
+        stacks[at] += moved
+
+
 def _worth_telling(
-    gains: dict[str, int], lines: dict[str, list[int]], least: int, ruby_leaks: bool, hidden: list[LineGrowth]
+    gains: dict[str, int],
+    lines: dict[str, list[int]],
+    ruby_leaks: bool,
+    hidden: list[LineGrowth],
+    parameters: Parameters,
 ) -> list[str]:
     """Leaks first, then by bytes: those gained or, for a large and avoidable line, all of it."""
     rss = sum(series[-1] for series in lines.values())
-    large = max(trends.LARGE_BYTES, trends.LARGE_SHARE * rss)
-    weights = {line: gain for line, gain in gains.items() if gain >= least * trends.NOTABLE_FACTOR}
+    least = parameters.ledger_noise(sum(series[0] for series in lines.values()))
+    large = max(parameters.large_bytes, parameters.large_share * rss)
+    weights = {line: gain for line, gain in gains.items() if gain >= least * parameters.notable_factor}
     weights |= {line: lines[line][-1] for line in _AVOIDABLE if line in lines and lines[line][-1] >= large}
     leaking = [each.line for each in hidden if each.trend == "steady"]
     if ruby_leaks and ledger.RUBY_OBJECTS in lines:
@@ -125,9 +197,11 @@ def _worth_telling(
     weights |= {line: max(gains[line], least) for line in leaking}
     heaviest = max(weights.values(), default=0)
     told = [
-        line for line, weight in weights.items() if line in leaking or weight >= heaviest * trends.MINOR_SHARE
+        line
+        for line, weight in weights.items()
+        if line in leaking or weight >= heaviest * parameters.minor_share
     ]
-    is_first = {line: line in leaking and weights[line] >= heaviest * trends.MINOR_SHARE for line in told}
+    is_first = {line: line in leaking and weights[line] >= heaviest * parameters.minor_share for line in told}
     return sorted(told, key=lambda line: (not is_first[line], -weights[line]))
 
 
@@ -140,11 +214,17 @@ def _finding(
     hidden: list[LineGrowth],
 ) -> MemoryFinding:
     gain = series[-1] - series[0]
-    amount = f"{signed_size(gain)} to {size(series[-1])}" if gain >= trends.LEAST_BYTES else size(series[-1])
-    trend = next((each.trend for each in hidden if each.line == line), None)
-    pace = {"steady": ", steadily", "slowing": ", and slowing", "flat": ", and not of late"}.get(
-        trend or "", ""
+    amount = (
+        f"{signed_size(gain)} to {size(series[-1])}"
+        if gain >= DEFAULTS.ledger_noise_bytes
+        else size(series[-1])
     )
+    trend = next((each.trend for each in hidden if each.line == line), None)
+    pace = {
+        "steady": ", steadily",
+        "slowing": ", and slowing",
+        "level": ", but not in the last interval",
+    }.get(trend or "", "")
     meaning, what_to_do = advice.MEANINGS.get(line), advice.advice_on(line, last)
     if line == ledger.RUBY_OBJECTS and leaked is not None:
         share = f", {min(leaked / total, 1):.0%} of the process's growth" if total > 0 else ""

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from heapgraph.common.native_profile import NativeStack
-from heapgraph.diagnosis.memory import trends
 from heapgraph.diagnosis.memory_report import NativeSite
+from heapgraph.diagnosis.parameters import DEFAULTS
 
 
 def growing_sites(profiles: Sequence[Sequence[NativeStack]]) -> list[NativeSite]:
@@ -29,5 +29,7 @@ def growing_sites(profiles: Sequence[Sequence[NativeStack]]) -> list[NativeSite]
     since = 1 if len(profiles) > 2 else 0
     gains = {key: site.bytes[-1] - site.bytes[since] for key, site in sites.items()}
     return [
-        sites[key] for key in sorted(gains, key=lambda key: -gains[key]) if gains[key] >= trends.LEAST_BYTES
+        sites[key]
+        for key in sorted(gains, key=lambda key: -gains[key])
+        if gains[key] >= DEFAULTS.ledger_noise_bytes
     ]

@@ -102,6 +102,7 @@ class Catalog:
     # What the process said of itself, if anything: pid, time (ISO 8601), ruby_version, gc_count, compact_count.
     process: dict[str, Any] = field(default_factory=dict)
     sites_doubtful: bool = False  # the tracer lost or mixed up sites and generations; a warning says why
+    has_lost_records: bool = False  # records were unreadable, or many references lead nowhere
 
 
 class HeapTables(ColumnFolder):

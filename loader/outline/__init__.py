@@ -43,6 +43,7 @@ def build_outline(tables: HeapTables, structure: Structure, paths: Paths) -> tup
         "max_generation": max(generations.columns["number"], default=None),
         "sites_doubtful": catalog.sites_doubtful,
         "partial": catalog.partial,
+        "has_lost_records": catalog.has_lost_records,
         "stable_addresses": catalog.stable_addresses,
         "repaired_lines": catalog.repaired_lines,
         "skipped_lines": catalog.skipped_lines,

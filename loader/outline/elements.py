@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from heapgraph.common.private_files import write_private
 
 Columns = Mapping[str, Sequence[Any]]  # by property; None leaves the property out
+_TIMELINE_FILE = "timeline-nodes.json"
 
 
 class Nodes(NamedTuple):
@@ -34,6 +35,14 @@ def save_outline(outline: Outline, folder: Path) -> None:
     write_private(folder / "outline.json", json.dumps(outline, default=list).encode())
 
 
+def save_timeline_nodes(nodes: list[Nodes], folder: Path) -> None:
+    """Apart from the outline, since they are added after it and may be replaced."""
+    write_private(folder / _TIMELINE_FILE, json.dumps(nodes).encode())
+
+
 def open_outline(folder: Path) -> Outline:
     nodes, relationships = json.loads((folder / "outline.json").read_bytes())
+    if (folder / _TIMELINE_FILE).exists():
+        by_label = {each[0]: each for each in [*nodes, *json.loads((folder / _TIMELINE_FILE).read_bytes())]}
+        nodes = by_label.values()
     return Outline([Nodes(*each) for each in nodes], [Relationships(*each) for each in relationships])

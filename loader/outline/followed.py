@@ -1,4 +1,4 @@
-"""The nodes for what `hunt` recorded beside a dump."""
+"""The nodes for the sizes and stacks that `hunt` recorded, and the reading of a `.followed` file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +28,10 @@ def keep_followed(path: Path, tables: HeapTables) -> None:
 def followed_nodes(tables: HeapTables) -> list[Nodes]:
     if not (path := tables.folder / _KEPT_AS).exists():
         return []
-    records = followed.decode(path.read_bytes(), tables.catalog.process.get("time"))
+    return nodes_of_followed(followed.decode(path.read_bytes(), tables.catalog.process.get("time")))
+
+
+def nodes_of_followed(records: list[followed.Followed]) -> list[Nodes]:
     series = ("fingerprint", "is_whole", "seconds", "work", "sizes")
     stacks = [(record.fingerprint, stack) for record in records for stack in record.stacks]
     return [

@@ -11,9 +11,9 @@ from heapgraph.api.export import ExportFormat, export
 from heapgraph.api.flamegraphs import Flamegraph, FlamegraphOf, FlamegraphUnit, Frame, flamegraph
 from heapgraph.api.flamegraphs.frames import AllocatedFrame, GrowthFrame, RetainedFrame
 from heapgraph.api.graph import DEFAULT_TIMEOUT, Graph, connect
-from heapgraph.api.leaks.allowance import over_budget, read_accepted
+from heapgraph.api.leaks.budget import over_budget, read_accepted
 from heapgraph.api.library import describe_queries, query_file
-from heapgraph.api.live_leaks import DUMPS_FOR_A_VERDICT, ProgramReport, program_leaks
+from heapgraph.api.live_leaks import program_leaks
 from heapgraph.api.memory import memory_ledger, native_flamegraph, process_memory
 from heapgraph.api.redaction.files import RedactedFile, redact
 from heapgraph.api.report import HeapReport, report
@@ -48,6 +48,7 @@ from heapgraph.diagnosis.report import (
     Evidence,
     Holder,
     LeakReport,
+    Observed,
     ProcessReport,
     Remedy,
     SetAside,
@@ -92,7 +93,6 @@ else:
 
 __all__ = [
     "DEFAULT_TIMEOUT",
-    "DUMPS_FOR_A_VERDICT",
     "TREND_LENGTH",
     "Accumulation",
     "AllocatedFrame",
@@ -127,13 +127,13 @@ __all__ = [
     "NativeSite",
     "NotFoundError",
     "ObjectDetails",
+    "Observed",
     "PinningSite",
     "ProcessDumps",
     "ProcessEndedError",
     "ProcessInfo",
     "ProcessReport",
     "Program",
-    "ProgramReport",
     "Progress",
     "QueryError",
     "RedactedFile",

@@ -90,7 +90,7 @@ def test_keep_lets_the_program_end_by_itself(cli, tmp_path):
         ([], "Process.kill(:KILL, $$)", 137, ""),
         (["--every", "1h"], "exit 7", 7, "ended with status 7 after 0 of 3 dumps"),
         (["--every", "1h"], "exit 0", 0, "ended with status 0 after 0 of 3 dumps"),
-        (["--every", "1h", "--check"], "exit 0", 1, "--check needs 3 dumps"),
+        (["--every", "1h", "--check"], "exit 0", 1, "0 of the 3 dumps"),
         (["--check"], "exit 0", 2, "Without --every"),
         (["--every", "1s", "--count", "2", "--check"], "exit 0", 2, "cannot fail with 2 dumps"),
         (["--every", "soon"], "exit 0", 2, "is not a time"),
@@ -184,7 +184,7 @@ def test_a_rails_app_under_clustered_puma(graph, tmp_path):
 
     leaking, master = report.processes
     assert ({leaking.pid}, "cluster worker" in leaking.command) == (visitor.workers, True)
-    assert (master.pid, master.leaks.verdict) == (puma.pid, "none")
+    assert (master.pid, master.is_bystander) == (puma.pid, True)
     suspect = report.suspects[0]
     line = next(
         number for number, text in enumerate(SHOP.read_text().splitlines(), 1) if "# the leak" in text

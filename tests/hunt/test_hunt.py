@@ -3,9 +3,11 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -39,18 +41,18 @@ def marked_line(case):
     return f"cases/{case}.rb:{next(number for number, text in enumerate(lines, 1) if '# site' in text)}"
 
 
-def hunted(graph, tmp_path, command, every=1):
+def hunted(graph, tmp_path, command, every=1, seconds=120):
     with heapgraph.Program(command, trace=False) as program:
-        return heapgraph.hunt(graph, program, every=every, to=tmp_path)
+        return heapgraph.hunt(graph, program, seconds=seconds, every=every, to=tmp_path)
 
 
 @contextmanager
 def hunting(target, tmp_path, *options):
-    """The command in a process of its own, once it has said that it follows."""
+    """The command in a process of its own, once it has said that it tracks."""
     command = [*HEAPGRAPH, "hunt", str(target.pid), "--dumps", tmp_path, "--format", "json", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
         try:
-            assert any(line.startswith("Following") for line in child.stderr)
+            assert any(line.startswith("Tracking") for line in child.stderr)
             yield child
         finally:
             child.kill()
@@ -62,17 +64,18 @@ def journal(cli, tmp_path_factory):
     result = cli.process(
         "hunt", "--every", "1s", "--dumps", folder, "--check", "--", *served("journal"), status=3
     )
-    return result, re.search(r"To see this again: heapgraph leaks (.*)", result.stderr)[1].split()
+    assert f"To see this again: heapgraph leaks {folder}\n" in result.stderr
+    return result, folder, cli.json("leaks", folder)["processes"][0]["files"]
 
 
 def test_the_line_is_the_applications_though_a_gem_makes_and_keeps_the_objects(journal):
-    result, _ = journal
+    result, *_ = journal
     assert re.search(rf"added at +\S*{marked_line('journal')}\n +via \d frames in journal", result.stdout)
     assert "its size rose steadily" in " ".join(result.stdout.split())
 
 
 def test_later_commands_show_the_stacks_and_sizes(cli, journal, tmp_path):
-    _, files = journal
+    *_, files = journal
     line = marked_line("journal")
     suspect = cli.json("leaks", *files)["suspects"][0]
     assert suspect["app_line"].endswith(line)
@@ -81,7 +84,7 @@ def test_later_commands_show_the_stacks_and_sizes(cli, journal, tmp_path):
     [sizes] = [
         row for row in cli.json("query", "followed-sizes", files[-1]) if row["path"] == suspect["path"]
     ]
-    assert sizes["sizes"][-1] > sizes["sizes"][0] >= suspect["counts"][-1]
+    assert sizes["sizes"][-1] > sizes["sizes"][0] >= suspect["counts"][0]
     [stack] = cli.json("query", "surviving-stacks", files[-1])
     assert (stack["objects"], stack["frames"]) == tuple(suspect["stacks"][0].values())
 
@@ -99,20 +102,50 @@ def test_later_commands_show_the_stacks_and_sizes(cli, journal, tmp_path):
 @pytest.mark.extended
 @pytest.mark.exhaustive
 def test_the_bulk_importer_keeps_sizes_and_stacks(graph, journal, tmp_path, monkeypatch):
-    last, queries = journal[1][-1], ("followed-sizes", "surviving-stacks")
+    last, queries = journal[2][-1], ("followed-sizes", "surviving-stacks", "timeline", "timeline-records")
     expected = [graph.query(name, last) for name in queries]
     monkeypatch.setattr("heapgraph.loader.loading.BOLT_SECONDS_PER_OBJECT", 100)
     with own_home(tmp_path / "home"), heapgraph.connect() as own:
         assert [own.load(last).query(name) for name in queries] == expected
 
 
-def test_a_record_beside_another_dump_is_ignored_with_a_warning(graph, journal, tmp_path):
-    _, files = journal
-    for suffix, source in [("", files[0]), (".names", files[0]), (".followed", files[-1])]:
-        (tmp_path / f"mixed.json{suffix}").symlink_to(f"{source}{suffix}")
-    dump = graph.dump(tmp_path / "mixed.json")
-    assert ".followed file belongs to another dump" in dump.warnings[0]
-    assert dump.query("surviving-stacks") == []
+def test_leaks_on_the_folder_or_an_archive_of_it_says_what_the_hunt_said(cli, journal, tmp_path):
+    result, folder, files = journal
+    assert cli("leaks", folder).stdout == result.stdout
+    answer = cli.json("leaks", folder)
+    assert (answer["verdict"], answer["confidence"], answer["ending"]) == ("leak", "high", "running")
+    assert answer["observed"]["seconds"] > 3 and answer["suspects"][0]["bytes_per_hour"] > 0
+    assert cli.json("memory", folder) == answer["memory"]
+    readings = cli.json("query", "timeline", files[-1])
+    assert readings[-1]["work"] > 0 and readings[-1]["rss_bytes"] > 0
+    archive = shutil.make_archive(tmp_path / "hunt", "zip", folder)
+    assert cli.json("leaks", archive)["suspects"][0]["stacks"] == answer["suspects"][0]["stacks"]
+
+
+def test_a_followed_file_still_gives_its_sizes_and_stacks(graph, journal, tmp_path):
+    """As hunts wrote them before they had a time line."""
+    *_, files = journal
+    suspect, last = graph.leaks(*files).suspects[0], graph.dump(files[-1])
+    copies = [tmp_path / f"old-{number}.json" for number in range(len(files))]
+    for file, copy in zip(files, copies, strict=True):
+        copy.write_bytes(Path(file).read_bytes() + b"\n")
+        shutil.copy(f"{file}.names", f"{copy}.names")
+    step = suspect.evidence.work[-1]
+    record = {
+        "fingerprint": suspect.fingerprint,
+        "is_whole": True,
+        "seconds": [*range(40)],
+        "work": [step * at for at in range(40)],
+        "sizes": [500] * 40,
+        "stacks": [{"objects": 2, "frames": ["app/old.rb:1:in call"]}],
+    }
+    content = json.dumps({"format": 1, "dump_time": last.facts["time"], "followed": [record]})
+    for copy in (copies[0], copies[-1]):
+        Path(f"{copy}.followed").write_text(content)
+    report = graph.leaks(*copies)
+    assert (report.verdict, report.set_aside[0].reason[:22]) == ("none", "its size stayed at 500")
+    assert graph.query("surviving-stacks", copies[-1])[0]["frames"] == ["app/old.rb:1:in call"]
+    assert ".followed file belongs to another dump" in report.warnings[0]
 
 
 @pytest.mark.extended
@@ -140,28 +173,28 @@ def test_leaks_and_their_lines(graph, tmp_path, case, version):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("case", ["buffers", "postcodes", "flags", "shelf", "tray", "window"])
 def test_healthy_growth_is_cleared(graph, tmp_path, case):
-    report = hunted(graph, tmp_path, served(case), every=2)
+    report = hunted(graph, tmp_path, served(case), every=2, seconds=90)
     assert (report.verdict, report.suspects) == ("none", [])
 
 
 @pytest.mark.extended
-def test_sizes_clear_a_cache_that_filled_steadily_through_all_dumps(graph, tmp_path):
+def test_a_cache_that_filled_steadily_through_the_first_dumps_is_cleared(graph, tmp_path):
     class Filling(Notes):
-        """The cache reaches its limit just as the following begins. Then the hunt is cut short."""
+        """The cache reaches its limit just as the tracking begins."""
 
         def note(self, message):
-            if message.startswith("Following"):
-                target.ask("$limit = Cache::ALL.size")
-            if "Looking again" in message:
-                raise KeyboardInterrupt
+            if message.startswith("Tracking"):
+                target.ask("$limit ||= Cache::ALL.size")
 
-    code = f"{WORKING}\nmodule Cache; ALL = []; end; work {{ |n| Cache::ALL << n.to_s unless $limit }}"
+    code = f"""{WORKING}
+    module Cache; ALL = []; def self.put(n); ALL << n.to_s; ALL.shift while $limit && ALL.size > $limit; end; end
+    work {{ |n| Cache.put(n) }}
+    """
     with ruby_process(code) as target, heapgraph.connect(progress=Filling()) as own:
-        report = heapgraph.hunt(own, target.pid, every=1, to=tmp_path)
-        limit = int(target.ask("$limit"))
-    leaks = report.processes[0].leaks
-    assert (leaks.verdict, leaks.suspects) == ("none", [])
-    assert leaks.set_aside[0].reason.startswith(f"its size stayed at {limit:,}")
+        report = heapgraph.hunt(own, target.pid, seconds=40, every=1, to=tmp_path)
+    assert (report.verdict, report.suspects) == ("none", [])
+    assert "Cache" in report.set_aside[0].path
+    assert graph.leaks(tmp_path) == report
 
 
 @pytest.mark.extended
@@ -207,10 +240,11 @@ def test_a_process_without_traffic_is_told_so_and_fails_a_check(cli, tmp_path):
         )
     report = json.loads(result.stdout)
     assert report["verdict"] == "unknown" and "no traffic" in report["processes"][0]["leaks"]["reason"]
-    assert "The process has no traffic" in result.stderr and "Looking again" not in result.stderr
+    assert "The process has no traffic" in result.stderr
+    assert "no traffic" in cli("leaks", tmp_path, "--check", status=1).stderr
 
 
-# It never passes its stated limit, so the following does not settle by itself.
+# It never passes its stated limit, so the hunt does not settle by itself.
 UNSETTLED = f"{WORKING}\nmodule Shop; MAX_SIZE = 10**9; KEPT = []; end; work {{ |n| Shop::KEPT << n.to_s }}"
 
 

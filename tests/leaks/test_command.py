@@ -38,8 +38,9 @@ def test_the_cypher_and_the_next_command_run(cli, suspect):
     assert cli.json(*shlex.split(suspect["next"])[1:])["paths"][0]["count"] == 1500
 
 
-def test_text_leads_with_the_leak(cli, examples):
-    lines = cli("leaks", *examples).stdout.splitlines()
+def test_text_opens_with_the_verdict_and_then_the_leak(cli, examples):
+    verdict, _, *lines = cli("leaks", *examples).stdout.splitlines()
+    assert verdict.startswith("Verdict  leak (medium confidence).")
     assert lines[0].startswith("LEAK  +500 Cart per interval (500 → 1,000 → 1,500), +")
     assert "Checkout → Hash of 1,500" in lines[1]
 
@@ -49,9 +50,9 @@ def test_csv_has_a_row_for_each_suspect(cli, examples):
     assert (row["verdict"], row["class"], row["counts"]) == ("leak", "Cart", "[500, 1000, 1500]")
 
 
-def test_check_fails_on_a_leak_and_warns_when_it_cannot_tell(cli, examples):
+def test_check_fails_on_a_leak_and_when_it_proved_nothing(cli, examples):
     cli("leaks", *examples, "--check", status=3)
-    assert "proves nothing" in cli("leaks", *examples[:2], "--check", status=0).stderr
+    assert "proved nothing" in cli("leaks", *examples[:2], "--check", status=1).stderr
 
 
 @pytest.mark.parametrize(("allowed", "status"), [("1MB", 0), ("50KB", 3), ("plenty", 2)])

@@ -1,43 +1,47 @@
-"""The model on the recorded evidence of the zoo and of Redmine. It needs no server and no Ruby."""
+"""The verdict on the recorded evidence of the zoo and of Redmine. It needs no server and no Ruby."""
+
+from dataclasses import replace
+from functools import cache
 
 import pytest
 
-from heapgraph.diagnosis.growth.model import Model
-from heapgraph.diagnosis.growth.verdict import diagnose
+from heapgraph.diagnosis.verdict import judge
 from support import recordings
 from support.redmine import faults_on_redmine
 from support.zoo import CASES, GEM_CASES, faults_of
 
 
-def recorded():
-    for name in recordings.names():
-        miss = recordings.KNOWN_MISSES.get(name.partition(".")[0])
-        yield pytest.param(name, marks=[pytest.mark.xfail(reason=miss, strict=True)] if miss else [])
-
-
+@cache
 def diagnosed(name):
-    seen, survivals, truth = recordings.read(name)
-    return diagnose(seen, survivals, Model()), truth
+    evidence, truth = recordings.read(name)
+    return judge(evidence), truth
 
 
-@pytest.mark.parametrize("name", list(recorded()))
+@pytest.mark.parametrize("name", recordings.names())
 def test_the_answer_is_right(name):
     found, truth = diagnosed(name)
     faults = faults_on_redmine if name.startswith("redmine") else faults_of
-    assert faults(found.judgement.verdict, found.suspects, truth) == []
+    assert faults(found.verdict, found.suspects, truth) == []
+
+
+def test_few_pass_only_because_unknown_is_allowed():
+    """Where three dumps cannot settle a case, `unknown` is right. These counts may fall, but not rise."""
+    zoo = [diagnosed(name) for name in recordings.names() if not name.startswith("redmine")]
+    unknown = [truth["leak"] for found, truth in zoo if found.verdict == "unknown"]
+    assert unknown.count(True) <= 14 and unknown.count(False) <= 24
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_counts_alone_find_each_leak_and_clear_a_full_cache(case):
     """As on JRuby, where objects cannot be followed."""
-    seen, _, truth = recordings.read(f"{case}.system")
-    found = diagnose(seen, {}, Model())
+    evidence, truth = recordings.read(f"{case}.system")
+    found = judge(replace(evidence, survivals={}, no_identity="runtime"))
     if case in ("tray", "shelf", "window"):  # only survival tells these from leaks
-        assert found.judgement.verdict == "leak"
+        assert found.verdict == "leak"
     elif case == "filters":  # only survival shows that its lists are copies
-        assert found.judgement.verdict == "unknown"
+        assert found.verdict == "unknown"
     else:
-        assert faults_of(found.judgement.verdict, found.suspects, truth) == []
+        assert faults_of(found.verdict, found.suspects, truth) == []
 
 
 def test_every_case_has_a_recording():
@@ -64,4 +68,4 @@ def test_what_is_set_aside_has_its_cause(case, path, cause):
 def test_shrinking_steps_are_called_so(case):
     found, _ = diagnosed(f"{case}.system")
     assert [each.trend for each in found.suspects] == ["slowing"]
-    assert "no sign of levelling off" not in found.judgement.reason
+    assert found.reason.kind == "bounded growth"

@@ -63,8 +63,6 @@ def runs():
         for name in setups_of(case):
             marks = [] if name == "system" and case in QUICK else [pytest.mark.extended]
             marks += [] if (case, name) in IN_CI else [pytest.mark.exhaustive]
-            if case in recordings.KNOWN_MISSES:
-                marks.append(pytest.mark.xfail(reason=recordings.KNOWN_MISSES[case], strict=True))
             yield pytest.param(case, name, id=f"{case}-{name}", marks=marks)
 
 

@@ -118,7 +118,8 @@ class _Builder:
             class_files=self._class_files(),
             repaired_lines=self.records.repaired_lines,
             skipped_lines=self.records.skipped_lines,
-            warnings=self.records.warnings + self._dangling_warnings(),
+            warnings=self.records.warnings + (dangling := self._dangling_warnings()),
+            has_lost_records=self.records.has_damaged_lines or bool(self.records.unreadable or dangling),
             partial=self.records.partial,
         )
 

@@ -46,6 +46,7 @@ class Records(ColumnFolder):
         self.skipped_lines = 0
         self.warnings: list[str] = []
         self.partial = False
+        self.has_damaged_lines = False
         self.unreadable: Counter[str] = Counter()  # whole records that were skipped, by cause
         self._shapes: list[Array] = []
         self._modules: list[Array] = []
@@ -102,6 +103,7 @@ class Records(ColumnFolder):
             self.warnings.append(self._source.cut(f"in the middle of line {damaged.pop():,}"))
             self.partial = True
         if damaged:
+            self.has_damaged_lines = True
             self.warnings.append(
                 f"{len(damaged):,} damaged records were skipped, the first on line {damaged[0]:,}. "
                 "What only they hold counts as unreachable."

@@ -1,0 +1,344 @@
+"""The course of a hunt: a warm-up, three dumps, then cheap readings and a few more dumps until there is an answer.
+
+It only chooses when to look and when to stop. What the evidence means is for `diagnosis` to say.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
+
+from heapgraph.capture.series import in_rounds
+from heapgraph.common.clock import Clock
+from heapgraph.common.errors import CaptureError
+from heapgraph.common.progress import Progress
+from heapgraph.common.sizes import duration
+from heapgraph.common.timeline import Timeline
+from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT, growing_containers, rss_gain_since_last_dump
+from heapgraph.diagnosis.parameters import DEFAULTS
+from heapgraph.diagnosis.verdict import Diagnosis
+
+# All waits are in intervals, so that one figure sets the pace of a whole hunt.
+_READINGS_PER_INTERVAL = 10
+_MAX_PAUSE_SECONDS = 1.0
+_IDLE_INTERVALS = 6  # without traffic, after which waiting for it ends
+_MIN_BUSY_READINGS = 3
+_WARM_UP_SHARE = 0.25  # of the time allowed, at most
+_TRACING_SHARE = 1 / 3  # of an interval, before a dump
+_JUDGEMENTS_PER_INTERVAL = 2
+# A leak whose sizes cannot confirm it must hold in dumps this many intervals after the first.
+_CONFIRMING_INTERVALS = (4, 8)
+_SIZES_INTERVALS = 5  # that sizes get for confirming it first
+# Native memory also grows while C libraries warm up, so only this many times the noise ends a hunt early.
+_PLAIN_NATIVE_FACTOR = 10
+_MAX_SURPRISE_DUMPS = 2
+_SURPRISE_INTERVALS = 3  # since the last dump, at least
+_MIDDLE_SHARE = 0.15  # of the hunt's length: a dump this near to its middle will do for the middle one
+_MAX_SURVEYS = 120  # of the ledger and the census, which each take a moment of the process's time
+_VIEW_SECONDS = 10.0
+_MAX_VIEW_SECONDS = 60.0
+_MAX_IN_VIEW = 3
+# Between two readings, the agent's socket and a server's timers allocate some dozens of objects.
+_IDLE_OBJECTS = 50
+_WITH_TURNOVER = ("backlog", "rose with turnover", "follows traffic")
+
+
+class Hunted(Protocol):
+    """What the loop needs of a process."""
+
+    pid: int
+    diagnosis: Diagnosis | None
+    loaded_at: float  # when it last loaded a file
+
+    @property
+    def timeline(self) -> Timeline: ...
+
+    def read(self) -> None: ...
+
+    def survey(self) -> None:
+        """Read the ledger and the census."""
+
+    def start_tracing(self) -> None: ...
+
+    def dump(self, round_number: int) -> None:
+        """It also stops the tracing."""
+
+    def examine(self) -> None:
+        """Load the new dumps, and judge."""
+
+    def judge(self) -> None:
+        """With the latest readings."""
+
+    def track(self) -> None:
+        """Start tracking the suspects that are not tracked yet."""
+
+    def view(self) -> list[str]: ...
+
+
+class Group(Protocol):
+    """The processes of a hunt, which are all read and dumped in step."""
+
+    @property
+    def living(self) -> Sequence[Hunted]: ...
+
+    @property
+    def has_ended(self) -> bool: ...
+
+    def gather(self) -> None: ...
+
+    def keep(self, busy: Sequence[Hunted]) -> None: ...
+
+    def each(self, action: Callable[[Hunted], None]) -> None: ...
+
+
+class Hunt:
+    def __init__(
+        self, targets: Group, seconds: float, every: float, progress: Progress, clock: Clock
+    ) -> None:
+        self._targets, self._clock, self._note = targets, clock, progress.note
+        self._seconds, self._every = seconds, every
+        self._deadline = clock.now() + seconds
+        self._pause = min(every / _READINGS_PER_INTERVAL, _MAX_PAUSE_SECONDS)
+        self._survey_seconds = max(min(every, seconds / (2 * DEFAULTS.min_readings)), seconds / _MAX_SURVEYS)
+        self._survey_at = self._view_at = self._first_dump_at = self._last_dump_at = self._tracking_at = 0.0
+        self._view_seconds = min(every, _VIEW_SECONDS)
+        self._interval = every  # between the first dumps, with the time that they took
+        self._look_seconds = 0.0  # about what it takes to dump, load and judge every process once
+        self._round = 1
+        self._surprises = 0
+
+    def run(self) -> None:
+        self._warm_up()
+        if self._targets.living:
+            self._first_round()
+        while self._targets.living and not self._is_answered():
+            final = self._deadline - self._look_seconds
+            if final - self._last_dump_at < self._every:
+                self._watch(self._deadline - self._pause)
+                return
+            count = 2 if self._wants_pair() and final - self._last_dump_at > 3 * self._interval else 1
+            last_start = final - (count - 1) * self._interval
+            due = min(self._planned_looks(last_start), default=last_start)
+            is_surprised = self._watch(due - self._tracing_seconds, self._has_surprise)
+            if not self._targets.living or self._is_answered():
+                return
+            self._surprises += int(is_surprised)
+            is_last = due == last_start and not is_surprised
+            if is_last and count == 1 and self._wants_pair():
+                count = 2  # it runs over by an interval, since without the pair there is no answer
+            self._look(count if is_last else 1, is_last)
+            if is_last:
+                return
+
+    @property
+    def _tracing_seconds(self) -> float:
+        return _TRACING_SHARE * self._every
+
+    def _warm_up(self) -> None:
+        """It is over once there is traffic, and no file has been loaded for an interval."""
+        self._note("Waiting for the process to warm up under traffic.")
+        targets, is_told = self._targets, False
+        for _ in self._readings(self._clock.now() + self._seconds * _WARM_UP_SHARE):
+            targets.gather()
+            if not targets.living:
+                continue
+            quiet = self._clock.now() - max(target.loaded_at for target in targets.living)
+            is_busy = any(
+                len(_busy_times(each, each.loaded_at)) >= _MIN_BUSY_READINGS for each in targets.living
+            )
+            if (is_busy and quiet >= self._every) or self._idle_seconds() > _IDLE_INTERVALS * self._every:
+                break
+            if not is_told and self._idle_seconds() > self._every:
+                self._note("The process has no traffic. Send it the requests or jobs under which it grows.")
+                is_told = True
+        if not targets.living and not targets.has_ended:
+            raise CaptureError(
+                "None of the program's processes runs the agent.",
+                "It needs CRuby 2.7 or later, and RUBYOPT and RUBYLIB as heapgraph sets them. "
+                "If Ruby starts late, pass a longer --for.",
+            )
+        # Wrappers such as foreman have no traffic, and neither has a master.
+        targets.keep([each for each in targets.living if _busy_times(each, each.loaded_at)] or targets.living)
+
+    def _first_round(self) -> None:
+        self._first_dump_at = self._survey_at = self._clock.now()
+        self._take_dumps(DUMPS_FOR_A_VERDICT, traces_first=False)
+        self._interval = max(
+            (self._last_dump_at - self._first_dump_at) / (DUMPS_FOR_A_VERDICT - 1), self._every
+        )
+        began = self._clock.now()
+        self._targets.each(lambda target: target.examine())
+        dumping = self._interval - self._every
+        self._look_seconds = dumping + (self._clock.now() - began) / (DUMPS_FOR_A_VERDICT - 1)
+        self._go_on()
+        self._tracking_at = self._clock.now()
+
+    def _look(self, count: int, is_last: bool) -> None:
+        self._round += 1
+        self._take_dumps(count, traces_first=count == 1)
+        self._targets.each(lambda target: target.examine())
+        if not is_last:
+            self._go_on()
+
+    def _take_dumps(self, count: int, traces_first: bool) -> None:
+        """Only the last of them has allocation sites: tracing slows the process, and takes memory."""
+
+        def wait(number: int) -> bool:
+            seconds = self._every if number > 1 else self._tracing_seconds if traces_first else 0
+            until = self._clock.now() + seconds
+            if number > 1 and self._targets.living:
+                self._note(f"Waiting {seconds:.0f} s for dump {number} of {count}.")
+            if number == count:
+                self._read_until(until - self._tracing_seconds)
+                self._targets.each(lambda target: target.start_tracing())
+                until = max(until, self._clock.now() + self._tracing_seconds)  # starting it may take seconds
+            self._read_until(until)
+            return bool(self._targets.living)
+
+        for _ in in_rounds(count, wait):
+            self._last_dump_at = self._clock.now()
+            self._targets.each(lambda target: target.dump(self._round))
+
+    def _go_on(self) -> None:
+        if self._clock.now() >= self._deadline or not self._targets.living or self._is_answered():
+            return
+        self._targets.each(lambda target: target.track())
+        left = duration(self._deadline - self._clock.now())
+        if suspects := sum(len(each.suspects) for each in self._diagnoses()):
+            counted = "1 suspect" if suspects == 1 else f"{suspects} suspects"
+            self._note(f"Tracking {counted}, for up to {left}. Ctrl-C gives the answer so far.")
+        else:
+            self._note(f"No leak so far. Watching for {left} more. Ctrl-C gives the answer so far.")
+        self._view_at = self._clock.now() + self._view_seconds
+
+    def _watch(self, until: float, should_look: Callable[[], bool] = bool) -> bool:
+        """Read and judge until then, or until the plan must change. Returns whether `should_look` ended it."""
+        judge_at = self._clock.now() + self._every / _JUDGEMENTS_PER_INTERVAL
+        for _ in self._readings(until):
+            if self._clock.now() < judge_at:
+                continue
+            self._targets.each(lambda target: target.judge())
+            judge_at = self._clock.now() + self._every / _JUDGEMENTS_PER_INTERVAL
+            if self._is_answered():
+                break
+            self._targets.each(lambda target: target.track())
+            self._show_view()
+            if until - self._clock.now() > self._interval and should_look():
+                return True
+        return False
+
+    def _readings(self, until: float) -> Iterator[None]:
+        """Read every process, again and again, for as long as any lives."""
+        while self._clock.now() < until and not self._targets.has_ended:
+            self._clock.sleep(min(self._pause, until - self._clock.now()))
+            self._targets.each(lambda target: target.read())
+            if self._first_dump_at and self._clock.now() >= self._survey_at:
+                self._targets.each(lambda target: target.survey())
+                self._survey_at = self._clock.now() + self._survey_seconds
+            yield
+
+    def _read_until(self, until: float) -> None:
+        for _ in self._readings(until):
+            pass
+
+    def _planned_looks(self, last: float) -> Iterator[float]:
+        """The times of dumps before the last. The verdict compares the first half of the hunt with the second."""
+        first = self._first_dump_at
+        middle = (first + last) / 2
+        times = [middle] if middle - self._last_dump_at > _MIDDLE_SHARE * (last - first) else []
+        if any(map(_needs_more_dumps, self._diagnoses())):
+            confirming = [first + count * self._interval for count in _CONFIRMING_INTERVALS]
+            tracks = (track for each in self._targets.living for track in each.timeline.tracks.values())
+            if any(track.addresses for track in tracks):
+                # Sizes mostly confirm a leak without another dump, however long the first three took to load.
+                confirming = [max(confirming[-1], self._tracking_at + _SIZES_INTERVALS * self._interval)]
+            times += confirming
+        return (time for time in times if self._last_dump_at + self._every < time < last - self._every)
+
+    def _has_surprise(self) -> bool:
+        """Whether the cheap readings show growth that only a dump can put a name to."""
+        is_early = self._clock.now() - self._last_dump_at < _SURPRISE_INTERVALS * self._interval
+        if is_early or self._surprises >= _MAX_SURPRISE_DUMPS:
+            return False
+        return any(
+            growing_containers(target.timeline, DEFAULTS)
+            or (not found.suspects and rss_gain_since_last_dump(target.timeline, DEFAULTS))
+            for target in self._targets.living
+            if (found := target.diagnosis) and found.verdict != "leak"
+        )
+
+    def _wants_pair(self) -> bool:
+        """Two dumps close together show a holder's intake, which tells a backlog from a sliding window."""
+        candidates = (each for found in self._diagnoses() for each in (*found.candidates, *found.cleared))
+        return any(
+            each and each.lead.track and each.lead.reason.kind in _WITH_TURNOVER for each in candidates
+        )
+
+    def _is_answered(self) -> bool:
+        """One certain leak is enough. Without traffic there is nothing to wait for."""
+        diagnoses = self._diagnoses()
+        is_confirmed = (
+            self._last_dump_at - self._first_dump_at >= (_CONFIRMING_INTERVALS[-1] - 1) * self._interval
+        )
+        if any(_is_certain(found) or (is_confirmed and _is_plain(found)) for found in diagnoses):
+            return True
+        is_idle = bool(diagnoses) and all(found.reason.kind == "idle" for found in diagnoses)
+        return is_idle and self._idle_seconds() > _IDLE_INTERVALS * self._every
+
+    def _show_view(self) -> None:
+        """Ever less often, so that ten minutes take a screenful."""
+        if self._clock.now() < self._view_at:
+            return
+        for target in self._targets.living:
+            for line in target.view()[:_MAX_IN_VIEW]:
+                self._note(f"  {target.pid}  {line}")
+        self._view_seconds = min(2 * self._view_seconds, _MAX_VIEW_SECONDS)
+        self._view_at = self._clock.now() + self._view_seconds
+
+    def _diagnoses(self) -> list[Diagnosis]:
+        return [target.diagnosis for target in self._targets.living if target.diagnosis]
+
+    def _idle_seconds(self) -> float:
+        busy = (
+            max(_busy_times(each), default=each.timeline.readings[0].time) for each in self._targets.living
+        )
+        return self._clock.now() - max(busy, default=0)
+
+
+def _busy_times(target: Hunted, since: float = 0) -> list[float]:
+    """The times of the readings before which it had traffic. Starting a dump allocates too, and is no traffic."""
+    timeline = target.timeline
+    return [
+        after.time
+        for before, after in zip(timeline.readings, timeline.readings[1:], strict=False)
+        if before.time >= since
+        and after.work - before.work > _IDLE_OBJECTS
+        and not any(before.time <= dump.time <= after.time for dump in timeline.dumps)
+    ]
+
+
+def _is_certain(found: Diagnosis) -> bool:
+    """A leak that comes in bursts may be confirmed during a pause, before any line was seen to add to it."""
+    if found.reason.kind != "confirmed leak":
+        return False
+    return bool(found.suspects[0].stacks) or found.reason.figures["cause"].kind != "rose in bursts"
+
+
+def _needs_more_dumps(found: Diagnosis) -> bool:
+    """A leak that sizes may never confirm. Where code can remove entries, only time can tell."""
+    if found.verdict != "leak":
+        return False
+    candidate = found.candidates[0]
+    track = candidate.lead.track if candidate else None
+    is_removable = candidate is not None and candidate.lead.reason.kind in (
+        "backlog",
+        "rose despite removals",
+    )
+    return not is_removable and not (track and track.removals)
+
+
+def _is_plain(found: Diagnosis) -> bool:
+    if not _needs_more_dumps(found):
+        return False
+    if found.candidates[0] or not found.memory:
+        return True
+    gained = (found.suspects[0].bytes[-1] or 0) - (found.suspects[0].bytes[0] or 0)
+    return gained >= _PLAIN_NATIVE_FACTOR * DEFAULTS.ledger_noise(found.memory.rss_bytes[0])

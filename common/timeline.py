@@ -1,0 +1,240 @@
+"""What was seen of one process between its dumps: `timeline.jsonl`, in the folder of those dumps.
+
+The file is only ever appended to, one JSON object a line, so a cut costs its last line and no more. Every record has
+a `kind` and a `time`, and stands alone: a writer needs no memory of earlier records. Readers skip kinds and keys that
+they do not know, so the format's number changes only when a meaning does. docs/hunt.md lists the records.
+"""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from heapgraph.common.followed import Stack
+from heapgraph.common.memory_figures import MemoryFigures
+
+FILE_NAME = "timeline.jsonl"
+FORMAT = 1
+
+Ending = Literal["running", "exited", "killed"]
+Record = Mapping[str, Any]
+T = TypeVar("T")
+
+
+class Reading(NamedTuple):
+    time: float  # seconds since 1970
+    work: int  # the objects that the application has allocated so far
+    rss_bytes: int | None
+
+
+class LedgerReading(NamedTuple):
+    time: float
+    work: int
+    figures: MemoryFigures
+
+
+class Container(NamedTuple):
+    address: int
+    class_name: str
+    entries: int
+    bytes: int
+
+
+class Census(NamedTuple):
+    time: float
+    containers: list[Container]
+
+
+class DumpRecord(NamedTuple):
+    time: float
+    work: int
+    file: str  # from the time line's folder
+    dump_time: str  # the `time` of its sidecar, which identifies it wherever the file goes
+
+
+class Notice(NamedTuple):
+    """Something that limits the evidence. `code` is for programs, and `text` for people."""
+
+    code: str
+    text: str
+
+
+@dataclass
+class Track:
+    """The size of one suspect's holders over time, and the stacks that added to them."""
+
+    key: str  # the suspect's fingerprint
+    growths: list[str] = field(default_factory=list)  # the names of the growths that the suspect joins
+    addresses: list[int] = field(default_factory=list)  # of the holders
+    trend: str | None = None  # what the dumps showed when tracking began
+    is_whole: bool = False  # all its holders are measured
+    is_probed: bool = False  # the code that may add to the holders is watched
+    removals: list[str] | None = None  # lines that can remove entries; None if there was no search
+    evictions: list[str] = field(default_factory=list)  # those of them that depend on a size or an age
+    times: list[float] = field(default_factory=list)
+    work: list[int] = field(default_factory=list)
+    sizes: list[int] = field(default_factory=list)  # entries, or the bytes of strings
+    stacks: list[Stack] = field(default_factory=list)  # most objects first
+
+
+@dataclass
+class Timeline:
+    pid: int | None = None
+    command: str = ""
+    source: str = ""  # what wrote it: "hunt" or "run"
+    readings: list[Reading] = field(default_factory=list)
+    ledgers: list[LedgerReading] = field(default_factory=list)
+    censuses: list[Census] = field(default_factory=list)
+    dumps: list[DumpRecord] = field(default_factory=list)
+    tracks: dict[str, Track] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+    ending: Ending = "running"  # as last seen
+    records: list[Record] = field(default_factory=list)  # all that the rest was made of
+    damaged_lines: int = 0
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Timeline":
+        timeline = cls()
+        for record in records:
+            timeline.add(record)
+        return timeline
+
+    @property
+    def seconds(self) -> float:
+        """From the first reading or dump to the last."""
+        times = [each.time for series in (self.readings, self.dumps) for each in (*series[:1], *series[-1:])]
+        return max(times) - min(times) if times else 0.0
+
+    def has_notice(self, code: str) -> bool:
+        return any(notice.code == code for notice in self.notices)
+
+    def up_to(self, dump_time: str) -> "Timeline":
+        """What was known before the dump after this one was taken."""
+        at = [each.dump_time for each in self.dumps].index(dump_time)
+        starts = [index for index, record in enumerate(self.records) if record["kind"] == "dump"]
+        if at + 1 == len(starts):
+            return self
+        return Timeline.of(self.records[: starts[at + 1]])
+
+    def add(self, record: Record) -> None:
+        """Raises ValueError, TypeError or KeyError for a damaged record, and then changes nothing."""
+        time = _time(record["time"])
+        match _typed(record["kind"], str):
+            case "start":
+                self.pid = _optional(record.get("pid"), _count)
+                self.command, self.source = str(record.get("command", "")), str(record.get("source", ""))
+            case "reading":
+                self._add_reading(time, record)
+            case "ledger":
+                figures = MemoryFigures.among(record)
+                self.ledgers.append(LedgerReading(time, _count(record["work"]), figures))
+            case "census":
+                self.censuses.append(Census(time, [_container(*each) for each in record["containers"]]))
+            case "dump":
+                work, file = _count(record["work"]), str(record["file"])
+                self.dumps.append(DumpRecord(time, work, file, str(record["dump_time"])))
+            case "track":
+                self._add_track(record)
+            case "stacks":
+                stacks = [Stack(_count(each["objects"]), _texts(each["frames"])) for each in record["stacks"]]
+                self._track(record["key"]).stacks = stacks
+            case "notice":
+                self.notices.append(Notice(str(record["code"]), str(record["text"])))
+            case "end":
+                self.ending = _ENDINGS[record["ending"]]
+        self.records.append(record)
+
+    def _add_reading(self, time: float, record: Record) -> None:
+        # The agent's own allocations are an estimate, so work may seem to fall a little.
+        work = max([_count(record["work"]), *(each.work for each in self.readings[-1:])])
+        sizes = {key: _count(size) for key, size in _typed(record.get("sizes", {}), dict).items()}
+        self.readings.append(Reading(time, work, _optional(record.get("rss_bytes"), _count)))
+        for key, size in sizes.items():
+            track = self._track(key)
+            track.times.append(time)
+            track.work.append(work)
+            track.sizes.append(size)
+
+    def _add_track(self, record: Record) -> None:
+        details = {
+            "growths": _texts(record.get("growths", [])),
+            "addresses": [_count(each) for each in record.get("addresses", [])],
+            "trend": _optional(record.get("trend"), str),
+            "is_whole": record.get("is_whole") is True,
+            "is_probed": record.get("is_probed") is True,
+            "removals": _optional(record.get("removals"), _texts),
+            "evictions": _texts(record.get("evictions", [])),
+        }
+        vars(self._track(record["key"])).update(details)
+
+    def _track(self, key: str) -> Track:
+        return self.tracks.setdefault(_typed(key, str), Track(key))
+
+
+_ENDINGS: dict[str, Ending] = {"running": "running", "exited": "exited", "killed": "killed"}
+
+
+class NewerFormatError(Exception):
+    pass
+
+
+def encode(record: Record) -> str:
+    return json.dumps(record, separators=(",", ":"))
+
+
+def decode(lines: Iterable[str | bytes]) -> list[Timeline]:
+    """One time line for each `start` record: a second hunt into the same folder appends its own."""
+    timelines: list[Timeline] = []
+    is_cut = False
+    for line in lines:
+        if timelines and is_cut:  # only the last line may be incomplete without being damage
+            timelines[-1].damaged_lines += 1
+        try:
+            record = json.loads(line)
+            if record["kind"] == "start":
+                if _count(record["format"]) > FORMAT:
+                    raise NewerFormatError
+                timelines.append(Timeline.of([record]))
+            else:
+                timelines[-1].add(record)
+            is_cut = False
+        except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+            is_cut = True
+    return timelines
+
+
+def timeline_files(dump: Path) -> list[Path]:
+    """Those that may list a dump. The dumps of a hunt's later rounds lie one folder further down."""
+    return [path for folder in dump.absolute().parents[:2] if (path := folder / FILE_NAME).is_file()]
+
+
+def _container(address: Any, class_name: Any, entries: Any, size: Any) -> Container:
+    return Container(_count(address), str(class_name), _count(entries), _count(size))
+
+
+def _typed(value: Any, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise TypeError
+    return value
+
+
+def _optional(value: Any, convert: Callable[[Any], T]) -> T | None:
+    return None if value is None else convert(value)
+
+
+def _texts(values: Any) -> list[str]:
+    return [str(value) for value in _typed(values, list)]
+
+
+def _count(value: Any) -> int:
+    if not 0 <= _typed(value, int) < 1 << 63:
+        raise ValueError
+    return int(value)
+
+
+def _time(value: Any) -> float:
+    if not math.isfinite(value):
+        raise ValueError
+    return float(value)

@@ -1,0 +1,108 @@
+"""Every constant of the verdict, with its reason. Tests have a case on either side of those that decide most."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Parameters:
+    # Growth is steady if its latest gain is at least this share of the gain before. Random traffic
+    # moves a leak's gain by about a tenth. A memo over a finite set of keys gains less each time.
+    steady_pace: float = 0.85
+
+    # A holder has turnover if it keeps less than this share of what it takes in. A cache that is pruned in
+    # steps keeps about a tenth between two dumps by chance; a queue that falls behind keeps far more.
+    kept_share: float = 0.2
+
+    # This many new objects show a trend, however small they are. A warm application has hundreds of
+    # tables that each gain a few, and by chance some of those look steady.
+    many_objects: int = 20
+
+    # Fewer objects count too, if they add this share of the heap in use.
+    heap_share: float = 0.001
+
+    # A single steady holder that adds only this part of `heap_share` is no proof, but is not cleared either.
+    faint_share: float = 0.2
+
+    # Growth in every interval of this many dumps outweighs turnover and warm-up. A size that only
+    # wanders is in rising order once in 720 such series.
+    long_series: int = 6
+
+    # Intervals count as alike unless the longer lasts this many times as long as the shorter.
+    uneven_factor: float = 1.5
+
+    # To be called healthy, a process must have allocated this share of the objects that it holds. For a Rails
+    # application that is a handful of requests, and more than its heartbeats and timers make in minutes.
+    min_work_share: float = 0.25
+
+    # --- Sizes that were read in the running process ---
+
+    # From this many readings on, a series is judged by its quarters rather than by its last intervals.
+    min_readings: int = 20
+
+    # The readings must span this many times the work between the first three dumps. Whatever made the
+    # holder grow then has had its turn again. To overrule dumps that saw no leak, it takes twice as much.
+    work_factor: float = 1.5
+
+    # A pace means little until the holder has gained this many entries: a handful arrive unevenly by chance.
+    min_gain: int = 30
+
+    # Growth has faded if the second half adds at most this part of what the first did, and `faded_share` of
+    # the size. If it goes on fading like that, all that is still to come is half as much again.
+    fading_pace: float = 1 / 3
+    faded_share: float = 0.01
+
+    # A stretch of this share of the readings' work without growth is a pause, or at the end a plateau.
+    pause_share: float = 0.125
+
+    # Growth that has come back this often between pauses is periodic, as from a scheduled job.
+    min_bursts: int = 3
+
+    # Steady growth that stops abruptly has ended only after a rest this many times as long as the growth.
+    rest_factor: float = 3.0
+
+    # A holder whose entries all leave is a backlog once it has grown this many times over. Traffic, which a
+    # sliding window follows, seldom triples within a hunt.
+    backlog_factor: float = 3.0
+
+    # --- The ledger ---
+
+    # Growth counts from this much, or this share of RSS if that is more. Requests in flight, buffers and the
+    # caches of database clients move a healthy server's native memory by some hundred KB from dump to dump.
+    ledger_noise_bytes: int = 1_000_000
+    ledger_noise_share: float = 0.005
+
+    # Malloc hands memory out in lumps, so its pace varies more than a count of objects does.
+    ledger_steady_pace: float = 0.6
+
+    # A line that is no leak is reported from this many times the noise, and this share of the largest line.
+    notable_factor: int = 3
+    minor_share: float = 0.1
+
+    # Ruby's objects and compiled code bring malloc memory that they do not report: chunk headers, the VM's
+    # tables, the JIT's bookkeeping. Native growth of up to this many bytes for each of theirs is put down to them.
+    native_bytes_per_ruby_byte: float = 1.0
+
+    # A burst leaves the collector's mark stack and page records behind: about 10 bytes for each slot of 40.
+    native_bytes_per_empty_byte: float = 0.25
+
+    # From Ruby 3.3 a thread's VM stack comes from malloc: 1 MiB by default, and the thread's own records.
+    native_bytes_per_thread: int = 1_200_000
+
+    # A line that has not grown is a finding if it is avoidable and takes this share of RSS, and this much.
+    large_share: float = 1 / 3
+    large_bytes: int = 20_000_000
+
+    def ledger_noise(self, rss_bytes: int) -> int:
+        return max(self.ledger_noise_bytes, round(self.ledger_noise_share * rss_bytes))
+
+    def heap_noise(self, used_bytes: int) -> float:
+        """By how much a heap as a whole may move without meaning: many changes that are each too slight."""
+        return self.many_objects * self.heap_share * used_bytes
+
+
+DEFAULTS = Parameters()
+
+
+def is_most(part: float, whole: float) -> bool:
+    """Whether `part` is the majority of `whole`."""
+    return 2 * part > whole
