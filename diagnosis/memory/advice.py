@@ -1,4 +1,7 @@
-"""What each line of the ledger means when it grows, and what to do about it."""
+"""What each category of the ledger means when it grows, and what to do about it.
+
+tests/remedies/test_settings.py runs every setting that is named here.
+"""
 
 from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.diagnosis.memory import ledger
@@ -30,7 +33,7 @@ _ADVICE = {
     ledger.RUBY_OBJECTS: "`heapgraph diff` on the first and last dump shows what was added.",
     ledger.NATIVE: f"`{FIND_NATIVE}` names the gem and the C function.",
     ledger.EMPTY_SLOTS: "Make fewer objects at once, as with find_each or streaming. GC.compact frees pinned pages; "
-    "RUBY_GC_HEAP_FREE_SLOTS_MAX_RATIO=0.2 gives empty ones back sooner.",
+    "RUBY_GC_HEAP_FREE_SLOTS_MAX_RATIO=0.25 gives more of the empty ones back.",
     ledger.JIT: "YJIT stops at --yjit-mem-size=MIB (128 by default), or before Ruby 3.4 at --yjit-exec-mem-size=MIB.",
     ledger.STACKS: "Run fewer at once, in a pool. RUBY_THREAD_VM_STACK_SIZE and RUBY_THREAD_MACHINE_STACK_SIZE cap "
     "each thread's (1 MiB each by default), and the same with FIBER each fiber's.",
