@@ -215,7 +215,9 @@ class Graph:
 
     def report(self, *dumps: DumpReference) -> HeapReport:
         """The verdict with its evidence. With `redact` it holds no strings, however the dumps were loaded."""
-        return report(*([self._resolve(dump) for dump in self._unbundled(dumps)] or [self._resolve(None)]))
+        undumped: list[Timeline] = []
+        found = [self._resolve(dump) for dump in self._unbundled(dumps, undumped)]
+        return report(*found if dumps else [self._resolve(None)], undumped=undumped)
 
     def diff(
         self, *dumps: DumpReference, by: DiffBy = "class", limit: int = 20, class_name: str | None = None

@@ -1,5 +1,6 @@
 """Gathers all that the report shows."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from heapgraph.api.redaction.results import without_values
 from heapgraph.api.report import tables
 from heapgraph.common.errors import UsageError
 from heapgraph.common.rows import Row
+from heapgraph.common.timeline import Timeline
 
 _DUMP_FACTS = (
     "name",
@@ -18,6 +20,7 @@ _DUMP_FACTS = (
     "time",
     "reachable_objects",
     "reachable_bytes",
+    "used_bytes",
     "max_generation",
 )
 
@@ -25,9 +28,10 @@ _DUMP_FACTS = (
 @dataclass(frozen=True)
 class HeapReport:
     leaks: LeakReport
-    dumps: list[Row]  # oldest first; all that follows is about the last
+    # Of the worst process that gave any, oldest first. All that follows is about the last of them.
+    dumps: list[Row]
     holds_values: bool  # whether samples and hash keys may quote strings
-    retained: Flamegraph
+    retained: Flamegraph | None  # None if no process gave a dump
     growth: Flamegraph | None  # since the first dump
     classes: list[Row]  # the largest and those that changed most, as are sites and gems
     sites: list[Row]
@@ -35,36 +39,39 @@ class HeapReport:
     generations: list[Row]
 
 
-def report(*dumps: LoadedDump) -> HeapReport:
-    """The verdict on dumps of one process, with its evidence.
+def report(*dumps: LoadedDump, undumped: Sequence[Timeline] = ()) -> HeapReport:
+    """The verdict with its evidence. `undumped` are the time lines of processes that gave no dump.
 
     If their graph was opened with `redact`, no string value is in it, however the dumps were loaded.
     """
-    if not dumps:
+    if not dumps and not undumped:
         raise UsageError("A report needs a dump.", "Give one, or three for a verdict.")
-    guard = dumps[0].graph._guard
-    if all(guard.allows(dump.facts) for dump in dumps):
-        return _gathered(list(dumps))
+    if all(dump.graph._guard.allows(dump.facts) for dump in dumps):
+        return _gathered(list(dumps), undumped)
     exempt = [copy(dump) for dump in dumps]
     for dump in exempt:
         dump.is_exempt = True
-    return without_values(replace(_gathered(exempt), holds_values=False))
+    return without_values(replace(_gathered(exempt, undumped), holds_values=False))
 
 
-def _gathered(dumps: list[LoadedDump]) -> HeapReport:
-    leaks = find_leaks(dumps, all_fixes=True)
-    ordered = [next(dump for dump in dumps if dump.label == name) for name in leaks.dumps]
+def _gathered(dumps: list[LoadedDump], undumped: Sequence[Timeline]) -> HeapReport:
+    leaks = find_leaks(dumps, all_fixes=True, undumped=undumped)
+    names = leaks.dumps or next((each.leaks.dumps for each in leaks.processes if each.leaks.dumps), [])
+    if not names:
+        return HeapReport(leaks, [], False, None, None, [], [], [], [])
+    ordered = [next(dump for dump in dumps if dump.label == name) for name in names]
     first, last = ordered[0] if len(ordered) > 1 else None, ordered[-1]
     is_traced = bool(last.facts["traced_objects"])
     traced_first = first if first and first.facts["traced_objects"] else None
+    sites, gems = tables.sites_and_gems(traced_first, last) if is_traced else ([], [])
     return HeapReport(
         leaks=leaks,
         dumps=[{fact: dump.labelled_facts.get(fact) for fact in _DUMP_FACTS} for dump in ordered],
-        holds_values=not last.facts["redacted"],
+        holds_values=not all(dump.facts["redacted"] for dump in dumps),
         retained=flamegraph(last),
         growth=without_tracer(flamegraph(last, since=first)) if first else None,
         classes=tables.classes(first, last),
-        sites=tables.sites(traced_first, last) if is_traced else [],
-        gems=tables.gems(traced_first, last) if is_traced else [],
+        sites=sites,
+        gems=gems,
         generations=tables.generations(traced_first, last) if is_traced else [],
     )

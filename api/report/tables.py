@@ -1,27 +1,39 @@
 """The report's tables. Given a `first` dump, rows have `growth_objects` and `growth_bytes` since then."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from operator import itemgetter
 
 from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.report.sites import remove_turnover
 from heapgraph.common.notation import TRACER
+from heapgraph.common.origins import gem_of
 from heapgraph.common.rows import Row
 
 _EVERY_ROW = 10_000_000
 _LARGEST = 150
-_MOST_CHANGED = 50
+_MAX_CHANGED = 50
 
 
 def classes(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
-    return _compared("top-classes", "class", first, last)
+    return _notable(_compared("top-classes", "class", first, last))
 
 
-def gems(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
-    return _compared("top-gems", "gem", first, last)
+def sites_and_gems(first: LoadedDump | None, last: LoadedDump) -> tuple[list[Row], list[Row]]:
+    sites, gems = _sites(first, last), _compared("top-gems", "gem", first, last)
+    if first and remove_turnover(sites, first, last):
+        by_gem = defaultdict(list)
+        for site in sites:
+            by_gem[gem_of(site["site"])].append(site)
+        for gem in gems:
+            gem["estimate"] = True
+            for name in ("growth_objects", "growth_bytes"):
+                gem[name] = sum(site[name] or 0 for site in by_gem[gem["gem"]])
+    return _notable(sites), _notable(gems)
 
 
-def sites(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
-    """Growth is an `estimate` for a site that one dump folds, and None for a sum of small sites."""
+def _sites(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
+    """All sites. Growth is an `estimate` if one dump folds the site, and None for a sum of small sites."""
     rows = last.query("allocated-stacks")
     if first:
         identity: Callable[[Row], Hashable] = itemgetter("site", "method", "class")
@@ -39,7 +51,7 @@ def sites(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
             change = changed.get(identity(row), {})
             row.update({name: change.get(name, unchanged) for name in ("growth_objects", "growth_bytes")})
             row["estimate"] = bool(change.get("estimate"))
-    return _notable(rows)
+    return rows
 
 
 def generations(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
@@ -61,7 +73,7 @@ def _compared(query: str, key: str, first: LoadedDump | None, last: LoadedDump) 
         for name, row in rows.items():
             for figure in ("objects", "bytes"):
                 row[f"growth_{figure}"] = row[figure] - earlier.get(name, {}).get(figure, 0)
-    return _notable([row for name, row in rows.items() if name != TRACER])
+    return [row for name, row in rows.items() if name != TRACER]
 
 
 def _notable(largest_first: list[Row]) -> list[Row]:
@@ -71,4 +83,4 @@ def _notable(largest_first: list[Row]) -> list[Row]:
         return row.get("growth_bytes") or 0
 
     changed = sorted(filter(growth, largest_first[_LARGEST:]), key=lambda row: -abs(growth(row)))
-    return sorted(largest_first[:_LARGEST] + changed[:_MOST_CHANGED], key=growth, reverse=True)
+    return sorted(largest_first[:_LARGEST] + changed[:_MAX_CHANGED], key=growth, reverse=True)

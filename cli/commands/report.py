@@ -25,4 +25,4 @@ def report(graph: Graph, output: Output, dumps: DumpSeries = None) -> None:
         graph.progress.warn(warning)
     output.emit(result, html=lambda: as_html(result), markdown=lambda: as_markdown(result))
     if output.path:
-        graph.progress.note(f"Wrote {output.path}: {headline(result)}. {privacy(result)}")
+        graph.progress.note(f"Wrote {output.path}: {headline(result.leaks)}. {privacy(result)}")

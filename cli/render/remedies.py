@@ -6,11 +6,11 @@ from rich.text import Text
 
 from heapgraph import Remedy, Suspect
 from heapgraph.cli.render.layout import line
-from heapgraph.cli.render.words import size_in_objects
+from heapgraph.cli.render.words import size, size_in_objects
 
 
 def known_words(remedy: Remedy) -> str:
-    return f"{remedy.known}{', mostly harmless' * remedy.harmless}. {remedy.why}"
+    return f"{remedy.known}{', mostly harmless' if remedy.harmless else ''}. {remedy.why}"
 
 
 def remedy_rows(remedy: Remedy | None) -> Iterator[tuple[str, Text]]:
@@ -22,12 +22,18 @@ def remedy_rows(remedy: Remedy | None) -> Iterator[tuple[str, Text]]:
         yield "remedy", line(remedy.summary)
 
 
+def freed_words(suspect: Suspect) -> str | None:
+    if not suspect.freed_objects:
+        return None
+    count, freed = suspect.holder_count, suspect.freed_bytes or 0
+    which = {1: "the holder", 2: "both holders"}.get(count, f"all {count:,} holders")
+    words = f"{size_in_objects(freed, suspect.freed_objects)}, by emptying {which}"
+    gained = (suspect.bytes[-1] or 0) - (suspect.bytes[0] or 0)
+    if 2 * freed < gained:
+        words += f". Something else also holds the rest of the {size(suspect.bytes[-1] or 0)}"
+    return words
+
+
 def freed_rows(suspect: Suspect) -> Iterator[tuple[str, Text]]:
-    if suspect.freed_objects:
-        which = {1: "the holder", 2: "both holders"}.get(
-            suspect.holder_count, f"all {suspect.holder_count:,} holders"
-        )
-        yield (
-            "frees",
-            line(f"{size_in_objects(suspect.freed_bytes or 0, suspect.freed_objects)}, by emptying {which}"),
-        )
+    if words := freed_words(suspect):
+        yield "frees", line(words)

@@ -7,13 +7,16 @@ from markdown_it import MarkdownIt
 
 from heapgraph.api.redaction.results import without_values
 from heapgraph.api.report import report
+from heapgraph.capture.recorder import Recorder
 from heapgraph.cli.render.leaks import growth_words
 from heapgraph.cli.render.report import pictures
 from heapgraph.cli.render.report.html import as_html
 from heapgraph.cli.render.report.markdown import as_markdown
 from heapgraph.cli.render.words import safe, size
+from heapgraph.common.clock import Clock
 from support.heaps import Heap
 from support.pages import HOSTILE, chromium, opened
+from support.series import series
 
 SECRET = "hunter2"
 SESSION = f"Session{HOSTILE}"
@@ -86,7 +89,7 @@ def test_it_leads_with_the_verdict_and_shows_the_evidence(page):
     assert texts(page, "h1") == ["This process leaks"]
     assert "out of order" in texts(page, ".warning")[0]
     assert texts(page, ".suspect .history .value") == ["100", "200", "300"]
-    assert texts(page, ".suspect .fix") == ["Emptying both holders would free 60.0 KB (600 objects)."]
+    assert texts(page, ".suspect .fix") == ["60.0 KB in 600 objects, by emptying both holders."]
     assert texts(page, ".retention > .step:not(.kept)") == ["Store", "Registry"]
     assert texts(page, ".branch .step:not(.holder)") == [f'Hash["{SECRET} → \\"]"]', "Audit"]
     assert len(texts(page, ".holder")) == 2
@@ -172,10 +175,54 @@ def test_what_vanished_is_listed_and_what_is_new_is_counted(graph, tmp_path):
     assert found.generations[0]["new_objects"] == 200
 
 
+def test_objects_that_replace_untraced_ones_are_no_growth_of_their_site_or_gem(graph, tmp_path):
+    files = []
+    for step in (1, 2):
+        heap = Heap(0x7F4500000000)
+        cached = {"file": "/gems/lru-1.0.0/lib/lru.rb", "line": 3, "generation": 1}
+        traced = [heap.instance("Page", memsize=400, **cached) for _ in range(200 * step)]
+        untraced = [heap.instance("Page", memsize=400) for _ in range(200 * (2 - step))]
+        heap.module("Cache", heap.array(traced + untraced))
+        kept = [heap.instance("Login", file="app.rb", line=7, generation=1) for _ in range(100 * step)]
+        heap.module("Logins", heap.array(kept))
+        files.append(heap.write(tmp_path / f"replacing-{step}.json"))
+    found = graph.report(*files)
+    assert [(row["class"], row["growth_bytes"], row["estimate"]) for row in found.sites] == [
+        ("Login", 4000, False),
+        ("Page", 0, True),
+    ]
+    assert {row["gem"]: row["growth_bytes"] for row in found.gems} == {"(application)": 4000, "lru": 0}
+
+
+def test_every_process_is_shown_with_its_suspects(graph, browser, dumps, tmp_path):
+    leaking = series(tmp_path, [100, 200, 300], names=["log-1", "log-2", "log-3"])
+    healthy = series(tmp_path, [100, 100, 100], names=["flat-1", "flat-2", "flat-3"])
+    found = graph.report(*dumps, *leaking, *healthy)
+    assert [each.leaks.verdict for each in found.leaks.processes] == ["leak", "leak", "none"]
+    (tmp_path / "all.html").write_text(as_html(found))
+    with opened(browser, tmp_path / "all.html") as shown:
+        assert texts(shown, "h1") == ["2 of 3 processes leak"]
+        assert set(texts(shown, ".suspect h3 code")) == {safe(SESSION), "Entry"}
+        assert texts(shown, ".process > h3")[-1] == "Process: no leak (high confidence)"
+    assert all(words in as_markdown(found) for words in ("`Entry`", safe(SESSION), "flat-1, flat-2, flat-3"))
+
+
+def test_a_process_that_gave_no_dump_has_the_verdict_of_the_terminal(graph, tmp_path):
+    folder = tmp_path / "hunt" / "4242"
+    recorder = Recorder(folder, 4242, "ruby app.rb", "hunt", Clock())
+    recorder.begin()
+    recorder.add("reading", work=10, rss_bytes=5000)
+    recorder.add("end", ending="killed")
+    found, leaks = graph.report(folder.parent), graph.leaks(folder.parent)
+    assert (found.leaks, leaks.ending) == (leaks, "killed")
+    for text in (as_html(found), as_markdown(found)):
+        assert "Process 4242" in text and leaks.reason[:30] in text
+
+
 def test_what_is_only_large_is_offered_no_fix(result):
     large = replace(result.leaks.suspects[0], trend="large")
     alone = replace(result, leaks=replace(result.leaks, suspects=[large]))
-    assert "would free" not in as_html(alone) + as_markdown(alone)
+    assert "by emptying" not in as_html(alone) + as_markdown(alone)
 
 
 def test_it_fits_a_narrow_dark_screen(browser, file):
@@ -200,7 +247,7 @@ def test_markdown_keeps_text_from_the_dump_in_code(result):
     assert [block.content for block in blocks if block.type == "fence"] == [
         result.leaks.suspects[0].cypher + "\n"
     ]
-    assert "would free 60.0 KB" in as_markdown(result)
+    assert "**It frees:** 60.0 KB in 600 objects" in as_markdown(result)
 
 
 @pytest.mark.parametrize("form", ["html", "markdown", "json"])

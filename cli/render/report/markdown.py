@@ -46,7 +46,7 @@ def _with_code(text: str) -> Markup:
 def _code(text: str) -> Markup:
     """All text from a dump goes in code spans: there a site makes no link or mention of it either."""
     fence = _fence(text, 1)
-    padding = " " * (len(fence) > 1 or not text)
+    padding = " " if len(fence) > 1 or not text else ""
     return Markup(f"{fence}{padding}{safe(text)}{padding}{fence}")
 
 

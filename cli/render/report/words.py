@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
-from heapgraph import HeapReport, Suspect
-from heapgraph.cli.render.leaks import growth_words
+from heapgraph import HeapReport, LeakReport, ProcessReport, Suspect
+from heapgraph.cli.render.leaks import NO_LINE, growth_words
+from heapgraph.cli.render.leaks import observed_words as observed_words
 from heapgraph.cli.render.memory import NOT_SEEN as NOT_SEEN
 from heapgraph.cli.render.memory import change_words as change_words
 from heapgraph.cli.render.memory import label as label
 from heapgraph.cli.render.memory import native_words as native_words
 from heapgraph.cli.render.memory import pinning_words as pinning_words
-from heapgraph.cli.render.words import plural, size
+from heapgraph.cli.render.remedies import freed_words
+from heapgraph.cli.render.words import signed_size, size
 
 _TRENDS = {
     "steady": "keeps growing",
@@ -21,11 +23,30 @@ _TRENDS = {
 }
 
 
-def headline(report: HeapReport) -> str:
-    leaks = report.leaks
+def headline(leaks: LeakReport) -> str:
     if leaks.verdict == "unknown":
-        return "These dumps cannot tell whether it leaks" if report.growth else "One dump cannot show a leak"
-    return "This process leaks" if leaks.verdict == "leak" else "No leak in the Ruby heap"
+        return "One dump cannot show a leak" if len(leaks.dumps) == 1 else "It is not known whether it leaks"
+    if leaks.verdict == "none":
+        return "No leak in the Ruby heap"
+    leaking = sum(each.leaks.verdict == "leak" for each in leaks.processes)
+    if len(leaks.processes) < 2:
+        return "This process leaks"
+    return f"{leaking} of {len(leaks.processes)} processes {'leaks' if leaking == 1 else 'leak'}"
+
+
+def process_name(process: ProcessReport) -> str:
+    return f"Process {process.pid}" if process.pid else "Process"
+
+
+def process_verdict(process: ProcessReport) -> str:
+    if process.is_bystander:
+        return "idle or short-lived, and not judged"
+    leaks = process.leaks
+    return f"{'no leak' if leaks.verdict == 'none' else leaks.verdict} ({leaks.confidence} confidence)"
+
+
+def no_line(suspect: Suspect) -> str | None:
+    return NO_LINE[suspect.no_line] if suspect.no_line else None
 
 
 def trend(suspect: Suspect) -> str:
@@ -35,19 +56,19 @@ def trend(suspect: Suspect) -> str:
 def growth(suspect: Suspect) -> str:
     is_in_place = suspect.grows_by == "size" and len(suspect.counts) > 1
     noun = "" if is_in_place else "object" if suspect.counts == [1] else "objects"
-    return growth_words(replace(suspect, class_name=noun)).lstrip()
+    rate = f"; {signed_size(suspect.bytes_per_hour)} an hour" if suspect.bytes_per_hour else ""
+    return growth_words(replace(suspect, class_name=noun)).lstrip() + rate
 
 
 def fix(suspect: Suspect) -> str:
     if suspect.holders[0].kind == "native":
         return "Nothing that has leaked already: only a restart frees that. A fix ends the growth."
-    if suspect.freed_objects is None:
-        whose = "it uses" if suspect.grows_by == "size" else "they own"
-        return f"It would free about the {size(suspect.bytes[-1] or 0)} that {whose} (an estimate)."
-    count = len(suspect.holders)
-    holders = {1: "the holder", 2: "both holders"}.get(count, f"all {count:,} holders")
-    objects = plural(suspect.freed_objects, "object")
-    return f"Emptying {holders} would free {size(suspect.freed_bytes or 0)} ({objects})."
+    if suspect.freed_objects == 0:
+        return "Nothing, by emptying its holders: something else holds the same objects."
+    if freed := freed_words(suspect):
+        return f"{freed}."
+    whose = "it uses" if suspect.grows_by == "size" else "they own"
+    return f"It would free about the {size(suspect.bytes[-1] or 0)} that {whose} (an estimate)."
 
 
 def privacy(report: HeapReport) -> str:
