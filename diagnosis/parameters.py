@@ -34,6 +34,9 @@ class Parameters:
     # application that is a handful of requests, and more than its heartbeats and timers make in minutes.
     min_work_share: float = 0.25
 
+    # A side effect may be this many times as large as its cause: a method's name outweighs its entry.
+    side_effect_factor: float = 5.0
+
     # --- Sizes that were read in the running process ---
 
     # From this many readings on, a series is judged by its quarters rather than by its last intervals.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from heapgraph.common.followed import Stack
 from heapgraph.common.frames import app_line, own_line
 from heapgraph.diagnosis.evidence import ProcessEvidence
-from heapgraph.diagnosis.growth.joining import Candidate
+from heapgraph.diagnosis.growth.candidates import Candidate
 from heapgraph.diagnosis.growth.observations import Observations
 from heapgraph.diagnosis.parameters import Parameters
 from heapgraph.diagnosis.report import NoLine, Observed, Suspect

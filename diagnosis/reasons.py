@@ -52,6 +52,7 @@ GrowthKind = Literal[
     "first use",
     "method names",
     "vm table",
+    "weak",
     "beside a leak",
 ]
 

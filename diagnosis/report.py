@@ -35,6 +35,8 @@ class Holder:
     length: int | None
     site: str | None
     probable: bool  # the dump omits this root, so it is inferred
+    # With holders at several paths: what emptying only those at this path would free.
+    freed_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Evidence:
     unit: Literal["objects", "bytes"]
     steps: list[int]  # the gain in each interval
     pace: float | None  # the latest gain as a share of the one before, for equal work
-    share: float  # of the bytes that all holders together gained in the latest intervals
+    share: float  # of the heap's growth in the latest intervals; all shares add up to at most 1
     work: list[int] | None = None  # the objects that the process allocated in each interval
     first_held: int | None = None  # its objects in the first dump
     still_held: int | None = None  # those of them that it holds in the last
@@ -100,6 +102,9 @@ class Suspect:
     stacks: list[Stack] = field(default_factory=list)  # that added to the holder, if `hunt` recorded any
     remedy: Remedy | None = None  # None for what is only large
     bytes_per_hour: int | None = None  # None where times are not known
+    signs: list[str] = field(
+        default_factory=list
+    )  # that choose among the remedies; docs/remedies.md has them
     no_line: NoLine | None = None  # why there is neither `app_line` nor a stack
 
 

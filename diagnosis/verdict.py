@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from heapgraph.diagnosis.evidence import ProcessEvidence
+from heapgraph.diagnosis.growth.candidates import Candidate, bytes_gained
 from heapgraph.diagnosis.growth.finding import Growth, find_growth
-from heapgraph.diagnosis.growth.joining import Candidate, join
+from heapgraph.diagnosis.growth.joining import join
 from heapgraph.diagnosis.growth.observations import Observations, gain
-from heapgraph.diagnosis.growth.suspects import as_set_aside, as_suspect, bytes_gained
+from heapgraph.diagnosis.growth.suspects import as_set_aside, as_suspect
 from heapgraph.diagnosis.inspectors import process
 from heapgraph.diagnosis.inspectors.case import Case
 from heapgraph.diagnosis.inspectors.growth import weigh
@@ -89,9 +90,8 @@ def judge(evidence: ProcessEvidence, parameters: Parameters = DEFAULTS) -> Diagn
     else:
         findings = pile_findings(seen, evidence.piles)
     candidates = join(seen, [each for each in findings if each.growth.entry.start != "unreachable"])
-    all_gained = sum(bytes_gained(each.findings, seen.recent) for each in candidates)
     suspected: list[tuple[Suspect, Candidate | None]] = [
-        (with_stacks(as_suspect(seen, each, trend, all_gained), evidence, each), each)
+        (with_stacks(as_suspect(seen, each, trend), evidence, each), each)
         for each in candidates
         if (trend := each.lead.trend)
     ]
@@ -113,7 +113,7 @@ def judge(evidence: ProcessEvidence, parameters: Parameters = DEFAULTS) -> Diagn
         suspects=[with_rate(suspect, seen) for suspect, _ in suspected],
         candidates=[candidate for _, candidate in suspected],
         set_aside=[
-            as_set_aside(seen, each, cause, all_gained)
+            as_set_aside(seen, each, cause)
             for each in cleared
             if (cause := each.lead.cause) and _has_grown(Case(evidence, each.lead.growth, parameters))
         ],

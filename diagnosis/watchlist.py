@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from heapgraph.diagnosis.evidence import ProcessEvidence
-from heapgraph.diagnosis.growth.joining import Candidate
+from heapgraph.diagnosis.growth.candidates import Candidate
 from heapgraph.diagnosis.growth.suspects import as_suspect
 from heapgraph.diagnosis.growth.warm_up import lazy_name
 from heapgraph.diagnosis.inspectors.case import Case
@@ -32,7 +32,7 @@ def watchlist(evidence: ProcessEvidence, diagnosis: Diagnosis) -> list[Watched]:
         if candidate
     ]
     cleared = [
-        Watched(as_suspect(evidence.heap, each, "grew", all_gained=0), _names(each), None, needs_probes=False)
+        Watched(as_suspect(evidence.heap, each, "grew"), _names(each), None, needs_probes=False)
         for each in diagnosis.cleared
         if _may_yet_leak(evidence, each)
     ]

@@ -49,6 +49,7 @@ _BECAUSE = {
     "first use": "{what}",
     "method names": "a table of the VM, which gains the names of new methods",
     "vm table": "a table of the VM, which grows beside a suspect",
+    "weak": "weak references, which keep nothing alive and only follow what something else holds",
 }
 _NO_IDENTITY: dict[NoIdentity, str] = {
     "runtime": "this runtime gives an object another address in each dump",

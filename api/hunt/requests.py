@@ -20,6 +20,7 @@ _INNERMOST_FRAMES = 8
 _OWN_FRAMES = 4
 _MEASURED_KINDS = (
     "container",
+    "C container",
     "thread-local",
     "local variable",
     "global variable",

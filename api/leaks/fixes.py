@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING
 from heapgraph.api.loaded import LoadedDump
 from heapgraph.api.whatif import kept_heap, rows_at
 from heapgraph.common.arguments import parse_addresses
-from heapgraph.diagnosis.report import Suspect
+from heapgraph.diagnosis.parameters import is_most
+from heapgraph.diagnosis.report import Holder, Suspect
 
 if TYPE_CHECKING:
     from heapgraph.loader.analysis.whatif.heap import Heap
 
 # The kinds of holder that a program can empty.
-_CLEARABLE = ("container", "chain", "global variable", "thread-local")
+_CLEARABLE = ("container", "chain", "global variable", "thread-local", "local variable")
 _RUNNING = ("Thread", "Fiber")
+_MAX_RANKED = 8  # paths of holders; each takes a pass over the heap
 
 
 def with_fixes(dump: LoadedDump, suspects: list[Suspect]) -> list[Suspect]:
@@ -31,12 +33,33 @@ def with_fixes(dump: LoadedDump, suspects: list[Suspect]) -> list[Suspect]:
     holders = {
         at: np.array(rows)
         for at, suspect in enumerate(suspects)
-        if is_clearable(suspect) and (rows := _holder_rows(dump, heap, suspect))
+        if is_clearable(suspect) and (rows := _holder_rows(dump, heap, suspect.holders))
     }
     fixed = list(suspects)
     for at, freed in zip(holders, freed_by_each(heap, [*holders.values()]) if holders else [], strict=True):
         fixed[at] = replace(fixed[at], freed_objects=len(freed), freed_bytes=int(heap.bytes[freed].sum()))
+        fixed[at] = replace(fixed[at], holders=_ranked(dump, heap, fixed[at]))
     return fixed
+
+
+def _ranked(dump: LoadedDump, heap: "Heap", suspect: Suspect) -> list[Holder]:
+    """The holders in the order of what emptying those at each path would free."""
+    import numpy as np
+
+    from heapgraph.loader.analysis.whatif.clearing import Clearing
+
+    paths = list(dict.fromkeys(holder.path for holder in suspect.holders))
+    if len(paths) == 1:
+        return suspect.holders
+    freed = {}
+    for path in paths[:_MAX_RANKED]:
+        rows = _holder_rows(dump, heap, [holder for holder in suspect.holders if holder.path == path])
+        freed[path] = int(heap.bytes[Clearing(heap, np.array(rows)).freed].sum())
+    # Holders that keep the same objects each free little alone. Then the owner of the objects stays first.
+    first = max(freed, key=freed.__getitem__)
+    first = first if is_most(freed[first], suspect.freed_bytes or 0) else paths[0]
+    holders = [replace(holder, freed_bytes=freed.get(holder.path)) for holder in suspect.holders]
+    return sorted(holders, key=lambda holder: (holder.path != first, -(holder.freed_bytes or 0)))
 
 
 def is_clearable(suspect: Suspect) -> bool:
@@ -48,7 +71,7 @@ def is_clearable(suspect: Suspect) -> bool:
     )
 
 
-def _holder_rows(dump: LoadedDump, heap: "Heap", suspect: Suspect) -> list[int]:
-    """Empty if one is a class or module, which would lose its methods too."""
-    rows = rows_at(dump, heap, parse_addresses([holder.address or "" for holder in suspect.holders]))
+def _holder_rows(dump: LoadedDump, heap: "Heap", holders: list[Holder]) -> list[int]:
+    """Empty if a holder is a class or module, which would lose its methods too."""
+    rows = rows_at(dump, heap, parse_addresses([holder.address or "" for holder in holders]))
     return [] if heap.is_module[rows].any() else rows

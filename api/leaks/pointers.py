@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from heapgraph.api.loaded import LoadedDump
 from heapgraph.common.errors import DumpError
-from heapgraph.diagnosis.growth.joining import Candidate
+from heapgraph.diagnosis.growth.candidates import Candidate
 from heapgraph.diagnosis.growth.observations import Observations, gain
 from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.report import Suspect
@@ -22,6 +22,7 @@ def with_pointers(
         next=shlex.join(["heapgraph", "why", _target(seen, suspect, found), last.label]),
         cypher=last.graph.query_text("path-history", *dumps, keys=list(dict.fromkeys(keys))),
         blocks=_block_files(last, suspect, found),
+        signs=[*suspect.signs, *_default_signs(last, suspect)],
     )
 
 
@@ -39,10 +40,22 @@ def _target(seen: Observations, suspect: Suspect, found: Candidate) -> str:
     return (own.survival and own.survival.newest) or principal.addresses[0]
 
 
+def _default_signs(last: LoadedDump, suspect: Suspect) -> list[str]:
+    address = suspect.holders[0].address
+    if not address:
+        return []
+    from heapgraph.loader.analysis.defaults import default_signs
+
+    try:
+        return default_signs(last.tables(), address)
+    except DumpError:  # somebody else loaded it
+        return []
+
+
 def _block_files(last: LoadedDump, suspect: Suspect, found: Candidate) -> list[str]:
-    """Of the blocks nearest to the holder. Those further in came along with what these keep."""
-    each_has_one = gain(found.lead.growth.amounts)
-    blocks = [p for p in found.contents if p.class_name == "Proc" and is_most(p.new_objects, each_has_one)]
+    """The files of the blocks nearest to the holder. Blocks further in are only kept by these."""
+    entries = gain(found.lead.growth.amounts)
+    blocks = [p for p in found.contents if p.class_name == "Proc" and is_most(p.new_objects, entries)]
     if not blocks or suspect.grows_by == "size" or last.facts["runtime"] != "cruby":
         return []
     from heapgraph.loader.analysis.block_files import block_files

@@ -67,11 +67,13 @@ NO_LINE = {
     "several callers": "not seen: the samples do not show which caller of the allocating line keeps the objects",
 }
 _NOTES = {
+    "local variable": "in a method that is still running",
     "thread-local": "a thread-local, or a variable on the thread's stack",
     "global variable": "a global variable",
     "chain": "through a chain of links",
     "method table": "its method table: methods are defined and never removed",
     "constant table": "its constants or variables",
+    "C container": "which only C code can reach",
     "many objects": "one of many",
     "VM table": "a table of the VM",
 }
@@ -203,7 +205,9 @@ def holder_words(holders: Sequence[Holder]) -> str:
         amount = f", {len(holders):,} of them{most}"
     else:
         amount = of_length(first.length, first.class_name)
-    return first.path + amount + (f" ({_NOTES[first.kind]})" if first.kind in _NOTES else "")
+    note = f" ({_NOTES[first.kind]})" if first.kind in _NOTES else ""
+    alone = f"; emptied alone it frees {size(first.freed_bytes)}" if first.freed_bytes else ""
+    return first.path + amount + note + alone
 
 
 def holder_groups(suspect: Suspect) -> list[list[Holder]]:

@@ -9,7 +9,8 @@ from heapgraph.common.notation import ARROW
 from heapgraph.common.origins import is_agents
 from heapgraph.diagnosis.growth.holders import GrowingHolders, counts_of, gaining_holders, identity_of
 from heapgraph.diagnosis.growth.observations import Observations, PathHistory, gain, steps_of
-from heapgraph.diagnosis.parameters import is_most
+from heapgraph.diagnosis.growth.pools import with_pools_merged
+from heapgraph.diagnosis.parameters import DEFAULTS, is_most
 from heapgraph.diagnosis.report import Holder
 
 VM_TABLES = ("VM table", "C global", "machine stack")
@@ -44,7 +45,8 @@ class Growth:
 
 
 def find_growth(seen: Observations) -> list[Growth]:
-    paths = [path for path in seen.paths if not is_agents(path.path)]  # its code warms up like any other
+    seen = with_pools_merged(seen)
+    paths = [path for path in seen.paths if not is_agents(path.path)]  # the agent's code warms up too
     by_number = [growth for path in paths if (growth := growth_in_count(seen, path))]
     elements: Counter[str] = Counter()
     for growth in by_number:
@@ -68,7 +70,10 @@ def growth_in_count(seen: Observations, path: PathHistory) -> Growth | None:
         # A like holder on the same path may be filling up or draining, and must not bend this one's trend.
         own = counts_of(holdings, {gainers.lead}, len(seen.dumps))
         if all(own) and not _are_parallel(own, amounts, gainers.gained - gainers.gains[gainers.lead]):
-            amounts, used_bytes = own, [count * path.used_bytes[-1] // path.counts[-1] for count in own]
+            amounts = own
+            # Without a like holder, the path's other objects lie inside these, as classes inside a class do.
+            if any(each.addresses != [gainers.lead] for each in holdings):
+                used_bytes = [count * path.used_bytes[-1] // path.counts[-1] for count in own]
     since = recent if gain(amounts, recent) > 0 else 0
     begins_here = (
         gain(path.owner_counts, since) <= 0
@@ -138,11 +143,11 @@ def _contents(seen: Observations, entry: PathHistory) -> list[PathHistory]:
 
 
 def _add_other_holders(seen: Observations, growth: Growth) -> None:
-    """Those that gain the same objects without owning them. All must let go."""
+    """Add the holders that gain the same objects without owning them, since all must let go."""
     inside = {path.key for path in growth.contents}
     for path in growth.contents:
         others = gaining_holders(seen.holdings_of(path.key, "also"), seen.recent, len(seen.dumps) - 1)
-        # A crowd of new holders is only what the leak brings with it.
+        # Many new holders are only parts of the leaked objects.
         lasting = [
             each for each in others.holders if identity_of(each) in others.known or len(others.holders) == 1
         ]
@@ -151,12 +156,23 @@ def _add_other_holders(seen: Observations, growth: Growth) -> None:
             for each in lasting
             if others.own_keys[each.path] not in inside and each.kind not in VM_TABLES
         ]
+        outside = _substantial(outside, others)
         gained = sum(others.gains[identity_of(holder)] for holder in outside)
         if is_most(gained, min(gain(path.counts, seen.recent), gain(growth.amounts, seen.recent))):
             known = growth.identities
             growth.holders += [holder for holder in outside if identity_of(holder) not in known]
             growth.holder_keys |= {others.own_keys[holder.path] for holder in outside}
             growth.other_gains |= {identity: others.gains[identity] for identity in map(identity_of, outside)}
+
+
+def _substantial(holders: list[Holder], gainers: GrowingHolders) -> list[Holder]:
+    """Without garbage, and without holders that have only a few of the objects, as a request in flight has."""
+    by_path: Counter[str] = Counter()
+    for holder in holders:
+        if not holder.path.startswith("(unreachable)"):
+            by_path[holder.path] += gainers.gains[identity_of(holder)]
+    least = DEFAULTS.minor_share * max(by_path.values(), default=0)
+    return [holder for holder in holders if holder.path in by_path and by_path[holder.path] >= least]
 
 
 def _stand_ins(addresses: list[str], path: str, kind: str) -> list[Holder]:

@@ -21,8 +21,8 @@ class GrowingHolders:
     known: set[str] = field(default_factory=set)  # those that the earlier dump had at the same address
     unlisted: int = 0
     lost: int = 0  # by those that shrank or are gone
-    gone: int = 0  # how many holders are
-    fixed_length: int | None = None  # of one that got fuller but not longer: it fills slots that it had
+    gone: int = 0  # how many holders have vanished
+    fixed_length: int | None = None  # of a holder that got fuller but not longer
 
     @property
     def gained(self) -> int:
@@ -30,7 +30,7 @@ class GrowingHolders:
 
     @property
     def are_lasting(self) -> bool:
-        """Unlike in a cache with turnover, or inside objects that are new themselves."""
+        """Whether most of the gain went to holders that were there before, and others lost little."""
         by_known = sum(self.gains[identity] for identity in self.known)
         return is_most(by_known, self.gained) and not is_most(self.lost, self.gained)
 
@@ -44,7 +44,7 @@ def gaining_holders(holdings: list[Holding], since: int, last: int) -> GrowingHo
     before = {entry[0]: entry for each in holdings if each.dump == since for entry in _entries(each)}
     groups = [each for each in holdings if each.dump == last]
     now = {identity: count for group in groups for identity, count, _ in _entries(group)}
-    # Compaction moves a holder, but one that does not grow still has the same count.
+    # Compaction moves a holder, but a holder that does not grow still has the same count.
     moved = Counter(count for identity, count, _ in before.values() if identity not in now)
     found = GrowingHolders(
         lost=sum(max(count - now.get(identity, 0), 0) for identity, count, _ in before.values())
@@ -70,6 +70,7 @@ def gaining_holders(holdings: list[Holding], since: int, last: int) -> GrowingHo
         if len(found.holders) - listed == len(group.counts):
             found.unlisted += group.holders - len(group.counts)
     found.gone = moved.total()
+    found.holders.sort(key=lambda holder: -found.gains[identity_of(holder)])
     return found
 
 

@@ -3,18 +3,19 @@
 from dataclasses import replace
 
 from heapgraph.common.origins import APPLICATION, gem_of
+from heapgraph.diagnosis.growth.candidates import Candidate, principal_of
 from heapgraph.diagnosis.growth.finding import VM_TABLES
-from heapgraph.diagnosis.growth.joining import Candidate, principal_of
-from heapgraph.diagnosis.growth.observations import Observations, PathHistory, PathSite, gain, steps_of
+from heapgraph.diagnosis.growth.observations import Observations, PathHistory, PathSite, steps_of
 from heapgraph.diagnosis.growth.weighing import Finding
+from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.report import AllocationSite, Cause, Evidence, Holder, SetAside, Suspect, Trend
 from heapgraph.diagnosis.wording import because
 
-_MOST_SITES = 8
-_MOST_SAMPLES = 6
+_MAX_SITES = 8
+_MAX_SAMPLES = 6
 
 
-def as_suspect(seen: Observations, candidate: Candidate, trend: Trend, all_gained: int) -> Suspect:
+def as_suspect(seen: Observations, candidate: Candidate, trend: Trend) -> Suspect:
     """`next` and `cypher` are left for the caller, who knows the commands and the queries."""
     growth = candidate.lead.growth
     principal, via = principal_of(seen, candidate)
@@ -35,22 +36,19 @@ def as_suspect(seen: Observations, candidate: Candidate, trend: Trend, all_gaine
         fingerprint=principal.key,
         next="",
         cypher="",
-        evidence=_evidence(seen, candidate, all_gained) if len(seen.dumps) > 1 else None,
+        evidence=_evidence(seen, candidate) if len(seen.dumps) > 1 else None,
         app_line=_rebuilding_line(candidate.lead) if len(seen.dumps) > 1 else None,
+        signs=["removal"] if trend == "steady" and any(map(_has_cleanup, candidate.findings)) else [],
     )
 
 
-def as_set_aside(seen: Observations, candidate: Candidate, cause: Cause, all_gained: int) -> SetAside:
+def as_set_aside(seen: Observations, candidate: Candidate, cause: Cause) -> SetAside:
     principal, _ = principal_of(seen, candidate)
-    evidence = _evidence(seen, candidate, all_gained)
+    evidence = _evidence(seen, candidate)
     series = _series(candidate, principal)
     return SetAside(
         principal.path, because(candidate.lead.reason), cause, principal.class_name, *series, evidence
     )
-
-
-def bytes_gained(findings: list[Finding], since: int) -> int:
-    return sum(max(gain(each.growth.used_bytes, since), 0) for each in findings)
 
 
 def _series(candidate: Candidate, principal: PathHistory) -> tuple[list[int | None], list[int | None]]:
@@ -68,7 +66,7 @@ def _series(candidate: Candidate, principal: PathHistory) -> tuple[list[int | No
     )
 
 
-def _evidence(seen: Observations, candidate: Candidate, all_gained: int) -> Evidence:
+def _evidence(seen: Observations, candidate: Candidate) -> Evidence:
     finding = candidate.lead
     growth, survival = finding.growth, finding.survival
     evidence = Evidence(
@@ -76,9 +74,7 @@ def _evidence(seen: Observations, candidate: Candidate, all_gained: int) -> Evid
         unit="objects" if growth.grows_by == "number" else "bytes",
         steps=steps_of(growth.amounts),
         pace=None if finding.pace is None else round(finding.pace, 2),
-        share=round(
-            bytes_gained(candidate.findings + candidate.side_effects, seen.recent) / max(all_gained, 1), 3
-        ),
+        share=round(candidate.share, 3),
         work=steps_of(seen.work) if seen.work else None,
         limit=finding.limit,
     )
@@ -88,10 +84,10 @@ def _evidence(seen: Observations, candidate: Candidate, all_gained: int) -> Evid
     held = (
         f"all {first:,} of the first dump" if still == first else f"{still:,} of the first dump's {first:,}"
     )
-    is_told = finding.trend and first
+    survivors = f"{held} are still held; " if finding.trend and first else ""
     return replace(
         evidence,
-        summary=f"{held} are still held; " * bool(is_told) + because(finding.reason),
+        summary=survivors + because(finding.reason),
         first_held=first,
         still_held=still,
         arrived=sum(survival.arrivals),
@@ -100,6 +96,12 @@ def _evidence(seen: Observations, candidate: Candidate, all_gained: int) -> Evid
         arrival_generations=survival.generations,
         generations=survival.interval_generations,
     )
+
+
+def _has_cleanup(finding: Finding) -> bool:
+    """Whether code removes entries for another reason than their number or age."""
+    track = finding.track
+    return track is not None and bool(set(track.removals or ()) - set(track.evictions))
 
 
 def _named(holder: Holder, principal: PathHistory) -> Holder:
@@ -132,7 +134,7 @@ def _sites(candidate: Candidate, principal: PathHistory, via: list[PathHistory])
             *(path.key for path in via),
             *(each.growth.entry.key for each in candidate.findings),
         }
-        made = [(path, site) for path in candidate.contents for site in path.sites if site.new_objects > 0]
+        made = [(path, site) for path in candidate.contents for site in _sites_of_new(path)]
         files = {_file(site) for path, site in made if path.key in kept and site.gem == APPLICATION}
         found = [(path, site) for path, site in made if path.key in kept or _file(site) in files]
     found.sort(
@@ -148,7 +150,14 @@ def _sites(candidate: Candidate, principal: PathHistory, via: list[PathHistory])
         distinct.setdefault(
             site.site, AllocationSite(site.site, path.class_name, site.gem, site.objects, site.new_objects)
         )
-    return list(distinct.values())[:_MOST_SITES]
+    return list(distinct.values())[:_MAX_SITES]
+
+
+def _sites_of_new(path: PathHistory) -> list[PathSite]:
+    """If tracing ran only shortly before each dump, the sites are a sample and all their objects are new."""
+    is_sample = not is_most(sum(site.new_objects for site in path.sites), path.new_objects)
+    sites = [replace(site, new_objects=site.objects) for site in path.sites] if is_sample else path.sites
+    return [site for site in sites if site.new_objects > 0]
 
 
 def _file(site: PathSite) -> str:
@@ -167,4 +176,4 @@ def _samples(candidate: Candidate) -> list[str]:
     if candidate.holders[0].kind in ("thread-local", "method table"):
         paths = [each.growth.entry for each in candidate.side_effects] + paths
     samples = [sample for path in paths if path.origin != "vm" for sample in path.samples]
-    return list(dict.fromkeys(samples))[:_MOST_SAMPLES]
+    return list(dict.fromkeys(samples))[:_MAX_SAMPLES]

@@ -9,7 +9,7 @@ from heapgraph.diagnosis.evidence import (
     growing_containers,
     rss_gain_since_last_dump,
 )
-from heapgraph.diagnosis.growth.joining import Candidate
+from heapgraph.diagnosis.growth.candidates import Candidate
 from heapgraph.diagnosis.growth.observations import gain
 from heapgraph.diagnosis.growth.weighing import Finding
 from heapgraph.diagnosis.memory import ledger

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from heapgraph.common.errors import UsageError
 
 Origin = Literal["yours", "known", "holders"]
-CONDITIONS = ("kind", "holder", "holds", "path", "site", "sample", "trend")
+CONDITIONS = ("kind", "holder", "holds", "path", "site", "sample", "trend", "sign", "beside")
 _TYPES = {"title": str, "why": str, "remedy": str, "source": str, "harmless": bool, "match": list}
 _REQUIRED = ("why", "remedy", "match")
 _HINT = "docs/remedies.md shows what an entry looks like."

@@ -17,7 +17,12 @@ def with_remedies(report: LeakReport, entries: Sequence[Entry]) -> LeakReport:
     return replace(
         report,
         suspects=[
-            replace(each, remedy=_best(_of_suspect(each), harmless if each.trend == "large" else entries))
+            replace(
+                each,
+                remedy=_best(
+                    _of_suspect(each, report.suspects), harmless if each.trend == "large" else entries
+                ),
+            )
             for each in report.suspects
         ],
         set_aside=[replace(each, remedy=_best(_of_set_aside(each), harmless)) for each in report.set_aside],
@@ -39,12 +44,12 @@ def _best(texts: Texts, entries: Iterable[Entry]) -> Remedy | None:
     return Remedy(entry.remedy, known, entry.why, entry.source, entry.is_harmless)
 
 
-def _of_suspect(suspect: Suspect) -> Texts:
+def _of_suspect(suspect: Suspect, suspects: Sequence[Suspect]) -> Texts:
     holds = [*suspect.via, suspect.class_name] if suspect.grows_by == "number" else []
     steps = suspect.path.split(ARROW)
     return {
         "kind": [holder.kind for holder in suspect.holders[:1]],
-        # The first has no names of variables, so one pattern fits dumps with and without them.
+        # The first text has no names of variables, so the same pattern fits dumps with and without them.
         "holder": [
             ARROW.join(steps[: len(steps) - len(holds)]),
             *(holder.path for holder in suspect.holders[:1]),
@@ -58,6 +63,8 @@ def _of_suspect(suspect: Suspect) -> Texts:
         ],
         "sample": ["\n".join(suspect.samples)],
         "trend": [suspect.trend],
+        "sign": suspect.signs,
+        "beside": [each.class_name for each in suspects if each is not suspect],
     }
 
 

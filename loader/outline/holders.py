@@ -141,6 +141,7 @@ class _Kinds:
     def __init__(self, tables: HeapTables, structure: Structure, namer: Namer) -> None:
         self._catalog, self._namer = tables.catalog, namer
         self._owner, self._visible = structure.owner, structure.visible
+        self._owner_edge, self._edge_hold = structure.owner_edge, tables.edge_hold
 
     def of(self, row: int, held: str, role: int) -> tuple[str, bool]:
         """The holder's kind in plain words, and whether it is an object that the user's code can reach."""
@@ -159,12 +160,27 @@ class _Kinds:
             return "method table" if held == METHOD else "constant table", True
         above = int(self._visible[self._owner[row]]) if self._owner[row] >= 0 else row
         if namer.class_name(row) in _THREADS or namer.class_name(above) in _THREADS:
-            return "thread-local", True
+            return "local variable" if self._is_on_stack(row, above) else "thread-local", True
         if namer.is_root(above) and self._root_kind(above) == "global variable":
             return "global variable", True
         if namer.has(row, Trait.INTERNAL) or namer.is_module(row):
             return "VM table", True
+        if role != Role.ITSELF and namer.has(row, Trait.CONTAINER) and self._is_c_root(above):
+            return "C container", True
         return "grows in place" if role == Role.ITSELF else "container", True
+
+    def _is_on_stack(self, row: int, thread: int) -> bool:
+        """The agent's reader gives a thread's references from its stack the weakest hold."""
+        if self._namer.class_name(row) in _THREADS:
+            return False
+        while self._owner[row] != thread:  # a block's variables lie in storage
+            row = int(self._owner[row])
+        return bool(self._edge_hold[self._owner_edge[row]] == Hold.FALLBACK)
+
+    def _is_c_root(self, row: int) -> bool:
+        """Whether it is a root under which CRuby lists what C code has registered with the collector."""
+        is_cruby_root = self._catalog.runtime == "cruby" and self._namer.is_root(row)
+        return is_cruby_root and self._root_kind(row) in ("C global", "VM table")
 
     def _root_kind(self, row: int) -> str:
         return self._catalog.roots[row - self._catalog.objects].kind

@@ -35,6 +35,15 @@ def test_the_plant_is_the_one_suspect_from_a_cold_start(graph, tmp_path_factory,
 
 
 @exhaustive
+@pytest.mark.parametrize("plant", ["callback", "callback,audit"])
+def test_a_callback_per_request_is_a_suspect_of_its_own(graph, tmp_path_factory, tmp_path, plant):
+    with redmine(tmp_path_factory, plant) as app:
+        app.serve(60)
+        dumps = [graph.dump(app.dump_after(60, tmp_path)) for _ in range(3)]
+    check(graph, plant, dumps, {"plant": plant})
+
+
+@exhaustive
 @pytest.mark.parametrize("trace", [False, True])
 def test_healthy_it_never_leaks_and_once_warm_it_is_cleared(graph, tmp_path_factory, tmp_path, trace):
     with redmine(tmp_path_factory, trace=trace) as app:

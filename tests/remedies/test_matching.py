@@ -6,10 +6,9 @@ from dataclasses import replace
 import pytest
 
 from heapgraph import Holder, LeakReport, Suspect, UsageError
-from heapgraph.diagnosis.growth.model import Model
-from heapgraph.diagnosis.growth.verdict import diagnose
 from heapgraph.diagnosis.remedies import catalog
 from heapgraph.diagnosis.remedies.matching import with_remedies
+from heapgraph.diagnosis.verdict import judge
 from support import recordings
 from support.outside import PROJECT
 
@@ -24,7 +23,7 @@ def remedy_for(holder, held, kind="container", trend="steady"):
     suspect = Suspect(
         f"{holder} → {held}", class_name, trend, "number", [], [], holders, via, 1, [], [], "", "", ""
     )
-    report = LeakReport("leak", "medium", "", "", [], [], [], [suspect], [], [], [])
+    report = LeakReport("leak", "medium", "", "", [], [], [], [suspect], [], [])
     after = with_remedies(report, catalog.built_in())
     assert replace(after, suspects=[replace(after.suspects[0], remedy=None)]) == report
     return after.suspects[0].remedy
@@ -54,6 +53,27 @@ def test_a_leak_that_only_lies_behind_a_library_is_not_blamed_on_it():
 )
 def test_holders_that_ruby_code_cannot_reach(kind, name):
     assert remedy_for("(VM)", "Thing", kind).summary == ENTRIES[name].remedy
+
+
+@pytest.mark.parametrize(
+    ("holder", "held", "name"),
+    [
+        ("Mailer::DEFAULT_OPTIONS[:bcc] → Array", "String", "shared-default"),
+        ("Order.class → #<Class:Order> → (method) → Proc (local value) → Array", "String", "shared-default"),
+        ("Order @__class_attr_tags → Array", "String", "shared-default"),
+        ("Mailer::DEFAULT_CLIENT → Client @log → Array", "String", "container"),
+        ("Uploads @active_uploads → Hash", "Upload", "skipped-cleanup"),
+        ("Uploads @activities → Array", "Upload", "container"),
+        ("Bus @listeners[:paid] → Array", "Cart", "registrations"),
+        (
+            "ActionView::PathRegistry @view_paths_by_class[Home] → ActionView::PathSet @paths → Array",
+            "X",
+            "view-paths",
+        ),
+    ],
+)
+def test_the_holders_name_tells_kinds_of_leak_apart(holder, held, name):
+    assert remedy_for(holder, held).summary == ENTRIES[name].remedy
 
 
 def test_what_is_only_large_gets_no_remedy_but_may_be_explained():
@@ -98,9 +118,8 @@ def test_of_the_zoo_and_redmine_only_the_known_leaks_are_named():
     """These programs were written apart from the catalogue."""
     named = {}
     for name in recordings.names():
-        seen, survivals, _ = recordings.read(name)
-        suspects = diagnose(seen, survivals, Model()).suspects
-        report = LeakReport("leak", "medium", "", "", [], [], [], suspects, [], [], [])
+        suspects = judge(recordings.read(name)[0]).suspects
+        report = LeakReport("leak", "medium", "", "", [], [], [], suspects, [], [])
         for suspect in with_remedies(report, catalog.built_in()).suspects:
             case = name if name.startswith("redmine") else name.partition(".")[0]
             named |= {case: suspect.remedy.known} if suspect.remedy.known else {}
@@ -115,6 +134,8 @@ def test_of_the_zoo_and_redmine_only_the_known_leaks_are_named():
         "rails_timing": "notification-subscribers",
         "rails_transaction": "open-transaction",
         "rails_validators": "callbacks",
+        "redmine.callback": "callbacks",
+        "redmine.callback,audit": "callbacks",
         "redmine.logsub": "notification-subscribers",
         "redmine.subscribe": "notification-subscribers",
         "redmine.viewpath": "view-paths",

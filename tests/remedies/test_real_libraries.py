@@ -22,7 +22,7 @@ GEMS = {
     "warm_up": "rails sqlite3",
 }
 # Without names and sites, these look like any other leak of their kind.
-NEED_THE_AGENT = {"memoist", "request-store", "tagged-loggers"}
+NEED_THE_AGENT = {"memoist", "request-store", "tagged-loggers", "local-variable", "skipped-cleanup"}
 # No Ruby program of a few lines has such a holder; test_matching.py covers them.
 WITHOUT_PROGRAM = {"many-objects", "native", "runtime", "unknown-holder"}
 

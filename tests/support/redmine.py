@@ -17,6 +17,7 @@ HOLDERS = {
     "audit": "RequestAudit",
     "subscribe": "Fanout @string_subscribers",
     "logsub": "Fanout @string_subscribers",
+    "callback": "CallbackChain @chain",
     "viewpath": "ActionView::PathSet @paths",
 }
 
@@ -79,7 +80,9 @@ def redmine(tmp_path_factory, plant="", trace=False, env=None):
 def faults_on_redmine(verdict, suspects, truth):
     if truth["plant"]:
         paths = [suspect.holders[0].path for suspect in suspects]
-        is_right = verdict == "leak" and len(paths) == 1 and HOLDERS[truth["plant"]] in paths[0]
+        wanted = [HOLDERS[plant] for plant in truth["plant"].split(",")]
+        is_found = all(any(holder in path for path in paths) for holder in wanted)
+        is_right = verdict == "leak" and len(paths) == len(wanted) and is_found
         return [] if is_right else [(verdict, paths)]
     allowed = ("none",) if truth["is_warm"] else ("none", "unknown")
     return [] if verdict in allowed else [(verdict, [suspect.path for suspect in suspects])]
