@@ -41,6 +41,7 @@ GrowthKind = Literal[
     "stopped",
     "slight",
     "dump text",
+    "own search",
     "in flight",
     "fixed length",
     "one for each owner",

@@ -20,6 +20,7 @@ from heapgraph.diagnosis.verdict import Diagnosis, judge
 from heapgraph.diagnosis.watchlist import watchlist
 
 _MAX_CONTAINERS = 30  # of a census, to keep the time line small
+_NO_STACKS = "So the line that adds to a holder may be missing."
 
 
 class Target:
@@ -60,6 +61,12 @@ class Target:
             words = {"killed": "was killed", "exited": "ended", "running": "hung up"}[ending]
             self.recorder.notice("ended", f"Process {self.pid} {words} during the hunt.")
             self.recorder.add("end", ending=ending)
+        except CaptureError as error:
+            if not self._dumps:
+                raise
+            self.has_ended = True
+            self.recorder.notice("lost", f"{error.message} So this is only what was known by then.")
+            self.recorder.add("end", ending="running")
 
     def read(self) -> None:
         sample = tracking.read(self.process)
@@ -74,7 +81,8 @@ class Target:
         )
         if sample.loaded_files != self._loaded_files:
             self._loaded_files, self.loaded_at = sample.loaded_files, self.timeline.readings[-1].time
-        self._tracker.note(sample)
+        with self._optional("no stacks", _NO_STACKS):
+            self._tracker.note(sample)
 
     def survey(self) -> None:
         with self._optional("no ledger", "So only the dumps have figures of its memory."):
@@ -151,7 +159,8 @@ class Target:
         self.process.close()
 
     def fetch_stacks(self) -> None:
-        self._tracker.fetch_stacks()
+        with self._optional("no stacks", _NO_STACKS):
+            self._tracker.fetch_stacks()
 
     def examined(self) -> Examined:
         """What `leaks` finds in the folder, from what is loaded already."""

@@ -26,6 +26,13 @@ def dump_text(case: Case) -> Reason | None:
     return Reason("dump text") if is_dump else None
 
 
+def own_search(case: Case) -> Reason | None:
+    """The agent asks Ruby for wrappers of compiled code when it searches it, and Ruby keeps them."""
+    is_wrapper = case.growth.entry.path.endswith(f"(code){ARROW}RubyVM::InstructionSequence")
+    has_searched = any(track.is_probed for track in case.evidence.timeline.tracks.values())
+    return Reason("own search") if is_wrapper and has_searched else None
+
+
 def in_flight(case: Case) -> Reason | None:
     """A dump catches requests half done. What their threads hold is new, and so are all its holders."""
     growth = case.growth
