@@ -4,7 +4,7 @@ It only chooses when to look and when to stop. What the evidence means is for `d
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from heapgraph.capture.series import in_rounds
 from heapgraph.common.clock import Clock
@@ -89,6 +89,14 @@ class Group(Protocol):
     def each(self, action: Callable[[Hunted], None]) -> None: ...
 
 
+class _Look(NamedTuple):
+    """A round of dumps after the first three."""
+
+    time: float
+    dumps: int
+    is_last: bool
+
+
 class Hunt:
     def __init__(
         self, targets: Group, seconds: float, every: float, progress: Progress, clock: Clock
@@ -104,29 +112,37 @@ class Hunt:
         self._look_seconds = 0.0  # about what it takes to dump, load and judge every process once
         self._round = 1
         self._surprises = 0
+        self._earlier_leaks: set[str] = set()  # the fingerprints that led before the latest look
 
     def run(self) -> None:
         self._warm_up()
         if self._targets.living:
             self._first_round()
         while self._targets.living and not self._is_answered():
-            final = self._deadline - self._look_seconds
-            if final - self._last_dump_at < self._every:
+            if not (look := self._next_look()):
                 self._watch(self._deadline - self._pause)
                 return
-            count = 2 if self._wants_pair() and final - self._last_dump_at > 3 * self._interval else 1
-            last_start = final - (count - 1) * self._interval
-            due = min(self._planned_looks(last_start), default=last_start)
-            is_surprised = self._watch(due - self._tracing_seconds, self._has_surprise)
+            is_surprised = self._watch(look.time - self._tracing_seconds, self._has_surprise)
             if not self._targets.living or self._is_answered():
                 return
-            self._surprises += int(is_surprised)
-            is_last = due == last_start and not is_surprised
-            if is_last and count == 1 and self._wants_pair():
-                count = 2  # it runs over by an interval, since without the pair there is no answer
-            self._look(count if is_last else 1, is_last)
-            if is_last:
-                return
+            if is_surprised:
+                self._surprises += 1
+                self._look(_Look(self._clock.now(), 1, is_last=False))
+            # The readings may have made this look needless, or shown that the last one needs a pair.
+            elif (look := self._next_look()) and look.time - self._clock.now() < self._every:
+                self._look(look)
+                if look.is_last:
+                    return
+
+    def _next_look(self) -> _Look | None:
+        """None if there is no time for another."""
+        end = self._deadline - self._look_seconds
+        if end - self._last_dump_at < self._every:
+            return None
+        dumps = 2 if self._wants_pair() and end - self._last_dump_at > 2 * self._interval else 1
+        last = end - (dumps - 1) * self._interval
+        earlier = min(self._planned_looks(last), default=None)
+        return _Look(last, dumps, is_last=True) if earlier is None else _Look(earlier, 1, is_last=False)
 
     @property
     def _tracing_seconds(self) -> float:
@@ -171,11 +187,13 @@ class Hunt:
         self._go_on()
         self._tracking_at = self._clock.now()
 
-    def _look(self, count: int, is_last: bool) -> None:
+    def _look(self, look: _Look) -> None:
         self._round += 1
-        self._take_dumps(count, traces_first=count == 1)
+        leaking = (found for found in self._diagnoses() if found.verdict == "leak")
+        self._earlier_leaks = {found.suspects[0].fingerprint for found in leaking}
+        self._take_dumps(look.dumps, traces_first=look.dumps == 1)
         self._targets.each(lambda target: target.examine())
-        if not is_last:
+        if not look.is_last:
             self._go_on()
 
     def _take_dumps(self, count: int, traces_first: bool) -> None:
@@ -201,6 +219,7 @@ class Hunt:
         if self._clock.now() >= self._deadline or not self._targets.living or self._is_answered():
             return
         self._targets.each(lambda target: target.track())
+        self._targets.each(lambda target: target.judge())
         left = duration(self._deadline - self._clock.now())
         if suspects := sum(len(each.suspects) for each in self._diagnoses()):
             counted = "1 suspect" if suspects == 1 else f"{suspects} suspects"
@@ -275,10 +294,15 @@ class Hunt:
     def _is_answered(self) -> bool:
         """One certain leak is enough. Without traffic there is nothing to wait for."""
         diagnoses = self._diagnoses()
-        is_confirmed = (
-            self._last_dump_at - self._first_dump_at >= (_CONFIRMING_INTERVALS[-1] - 1) * self._interval
-        )
-        if any(_is_certain(found) or (is_confirmed and _is_plain(found)) for found in diagnoses):
+        spanned = (self._last_dump_at - self._first_dump_at) / self._interval
+        has_held = [
+            found
+            for found in diagnoses
+            if found.verdict == "leak" and found.suspects[0].fingerprint in self._earlier_leaks
+        ]
+        if any(map(_is_certain, diagnoses)):
+            return True
+        if spanned >= _CONFIRMING_INTERVALS[-1] - 1 and any(map(_is_plain, has_held)):
             return True
         is_idle = bool(diagnoses) and all(found.reason.kind == "idle" for found in diagnoses)
         return is_idle and self._idle_seconds() > _IDLE_INTERVALS * self._every

@@ -9,6 +9,7 @@ from heapgraph.diagnosis.reasons import Reason
 from heapgraph.diagnosis.trend import steps_of
 
 _DUMP_TEXT = ('{"type":"ROOT"', '{"address":"0x')
+_GLOBAL_CALL_CACHE_SLOTS = 1023  # CRuby's table for calls that C code makes
 
 
 def stopped(case: Case) -> Reason | None:
@@ -48,6 +49,8 @@ def fixed_bound(case: Case) -> Reason | None:
     """A ring buffer fills slots that it had, and a memoised attribute is set once in each object."""
     growth, survival = case.growth, case.survival
     entry, gainers = growth.entry, growth.gainers
+    if entry.path == f"(VM){ARROW}(call cache)" and entry.counts[-1] <= _GLOBAL_CALL_CACHE_SLOTS:
+        return Reason("fixed length", length=_GLOBAL_CALL_CACHE_SLOTS)
     if growth.grows_by == "size" or gainers.holders:
         return None
     if gainers.fixed_length is not None:
