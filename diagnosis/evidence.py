@@ -1,7 +1,9 @@
 """All that is known of one process. `verdict.judge` needs nothing else."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from heapgraph.common.survival import Survival
@@ -99,3 +101,27 @@ def rss_gain_since_last_dump(timeline: Timeline, parameters: Parameters) -> int:
     edge = parameters.min_readings // 4
     gained = min(rss[-edge:]) - max(rss[:edge])
     return gained if gained >= parameters.notable_factor * parameters.ledger_noise(rss[0]) else 0
+
+
+def busy_times(timeline: Timeline, since: float, parameters: Parameters) -> list[float]:
+    """The readings before which there was traffic. Dumps and the ledger make the agent allocate, which is none."""
+    own = sorted([each.time for each in timeline.dumps] + [each.time for each in timeline.ledgers])
+    readings = timeline.readings[bisect_left(timeline.readings, since, key=lambda each: each.time) :]
+    return [
+        after.time
+        for before, after in pairwise(readings)
+        if after.work - before.work > parameters.idle_objects * (1 + after.time - before.time)
+        and bisect_left(own, before.time) == bisect_right(own, after.time)
+    ]
+
+
+def traffic_since(evidence: ProcessEvidence, dump: int, parameters: Parameters) -> int:
+    """The objects allocated from that dump to the last, less what an idle process would have."""
+    work, times = evidence.heap.work, evidence.heap.times
+    if not work:
+        return 0
+    readings = [
+        each for each in evidence.timeline.readings if times and times[dump] <= each.time <= times[-1]
+    ]
+    seconds = times[-1] - times[dump] if times else 0
+    return max(round(work[-1] - work[dump] - parameters.idle_objects * (seconds + len(readings))), 0)

@@ -37,6 +37,9 @@ class Parameters:
     # A side effect may be this many times as large as its cause: a method's name outweighs its entry.
     side_effect_factor: float = 5.0
 
+    # An idle process allocates up to this many objects a second for its timers, and as many for each reading.
+    idle_objects: int = 50
+
     # --- Sizes that were read in the running process ---
 
     # From this many readings on, a series is judged by its quarters rather than by its last intervals.

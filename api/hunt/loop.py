@@ -12,7 +12,12 @@ from heapgraph.common.errors import CaptureError
 from heapgraph.common.progress import Progress
 from heapgraph.common.sizes import duration
 from heapgraph.common.timeline import Timeline
-from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT, growing_containers, rss_gain_since_last_dump
+from heapgraph.diagnosis.evidence import (
+    DUMPS_FOR_A_VERDICT,
+    busy_times,
+    growing_containers,
+    rss_gain_since_last_dump,
+)
 from heapgraph.diagnosis.parameters import DEFAULTS
 from heapgraph.diagnosis.verdict import Diagnosis
 
@@ -36,8 +41,6 @@ _MAX_SURVEYS = 120  # of the ledger and the census, which each take a moment of 
 _VIEW_SECONDS = 10.0
 _MAX_VIEW_SECONDS = 60.0
 _MAX_IN_VIEW = 3
-# Between two readings, the agent's socket and a server's timers allocate some dozens of objects.
-_IDLE_OBJECTS = 50
 _WITH_TURNOVER = ("backlog", "rose with turnover", "follows traffic")
 
 
@@ -157,12 +160,10 @@ class Hunt:
             if not targets.living:
                 continue
             quiet = self._clock.now() - max(target.loaded_at for target in targets.living)
-            is_busy = any(
-                len(_busy_times(each, each.loaded_at)) >= _MIN_BUSY_READINGS for each in targets.living
-            )
-            if (is_busy and quiet >= self._every) or self._idle_seconds() > _IDLE_INTERVALS * self._every:
+            is_busy = any(_is_busy(each, each.loaded_at) for each in targets.living)
+            if (is_busy and quiet >= self._every) or self._has_been_idle(_IDLE_INTERVALS):
                 break
-            if not is_told and self._idle_seconds() > self._every:
+            if not is_told and self._has_been_idle(2):
                 self._note("The process has no traffic. Send it the requests or jobs under which it grows.")
                 is_told = True
         if not targets.living and not targets.has_ended:
@@ -172,7 +173,10 @@ class Hunt:
                 "If Ruby starts late, pass a longer --for.",
             )
         # Wrappers such as foreman have no traffic, and neither has a master.
-        targets.keep([each for each in targets.living if _busy_times(each, each.loaded_at)] or targets.living)
+        targets.keep(
+            [each for each in targets.living if busy_times(each.timeline, each.loaded_at, DEFAULTS)]
+            or targets.living
+        )
 
     def _first_round(self) -> None:
         self._first_dump_at = self._survey_at = self._clock.now()
@@ -305,7 +309,7 @@ class Hunt:
         if spanned >= _CONFIRMING_INTERVALS[-1] - 1 and any(map(_is_plain, has_held)):
             return True
         is_idle = bool(diagnoses) and all(found.reason.kind == "idle" for found in diagnoses)
-        return is_idle and self._idle_seconds() > _IDLE_INTERVALS * self._every
+        return is_idle and self._has_been_idle(_IDLE_INTERVALS)
 
     def _show_view(self) -> None:
         """Ever less often, so that ten minutes take a screenful."""
@@ -320,23 +324,15 @@ class Hunt:
     def _diagnoses(self) -> list[Diagnosis]:
         return [target.diagnosis for target in self._targets.living if target.diagnosis]
 
-    def _idle_seconds(self) -> float:
-        busy = (
-            max(_busy_times(each), default=each.timeline.readings[0].time) for each in self._targets.living
+    def _has_been_idle(self, intervals: float) -> bool:
+        since = self._clock.now() - intervals * self._every
+        return not any(
+            each.timeline.readings[0].time > since or _is_busy(each, since) for each in self._targets.living
         )
-        return self._clock.now() - max(busy, default=0)
 
 
-def _busy_times(target: Hunted, since: float = 0) -> list[float]:
-    """The times of the readings before which it had traffic. Starting a dump allocates too, and is no traffic."""
-    timeline = target.timeline
-    return [
-        after.time
-        for before, after in zip(timeline.readings, timeline.readings[1:], strict=False)
-        if before.time >= since
-        and after.work - before.work > _IDLE_OBJECTS
-        and not any(before.time <= dump.time <= after.time for dump in timeline.dumps)
-    ]
+def _is_busy(target: Hunted, since: float) -> bool:
+    return len(busy_times(target.timeline, since, DEFAULTS)) >= _MIN_BUSY_READINGS
 
 
 def _is_certain(found: Diagnosis) -> bool:

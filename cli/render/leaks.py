@@ -122,7 +122,7 @@ def _process_text(report: LeakReport, explain: bool, process: Text | None = None
 
 def observed_words(observed: Observed) -> str:
     least = observed.least_bytes_per_hour
-    slowest = f"; a leak slower than {size(least)} an hour may not show" if least else ""
+    slowest = f"; any steady leak of {size(least)} an hour or more would have shown" if least else ""
     return f"for {duration(observed.seconds)}{slowest}"
 
 

@@ -8,6 +8,7 @@ from heapgraph.diagnosis.evidence import (
     ProcessEvidence,
     growing_containers,
     rss_gain_since_last_dump,
+    traffic_since,
 )
 from heapgraph.diagnosis.growth.candidates import Candidate
 from heapgraph.diagnosis.growth.observations import gain
@@ -69,14 +70,17 @@ def coverage(case: ProcessCase) -> Iterator[Reason]:
 
 def idleness(case: ProcessCase) -> Iterator[Reason]:
     """A process that does nothing leaks nothing, and that is no sign of health."""
-    seen = case.evidence.heap
-    if len(seen.dumps) > 1 and (work := seen.work) and (objects := seen.dumps[-1].objects):
-        needed = case.parameters.min_work_share * objects
-        if gain(work) < needed:
-            yield Reason("idle", work=gain(work), has_ceased=False)
-        # When the traffic ends, so does a leak's growth. The latest intervals need half of their share.
-        elif 2 * gain(work, seen.recent) < needed * seen.span / (len(seen.dumps) - 1):
-            yield Reason("idle", work=gain(work, seen.recent), has_ceased=True)
+    evidence, seen = case.evidence, case.evidence.heap
+    if len(seen.dumps) < 2 or not seen.work or not (objects := seen.dumps[-1].objects):
+        return
+    needed = case.parameters.min_work_share * objects
+    if traffic_since(evidence, 0, case.parameters) < needed:
+        yield Reason("idle", work=gain(seen.work), has_ceased=False)
+    # When the traffic ends, so does a leak's growth. The latest intervals need half of their share.
+    elif 2 * traffic_since(evidence, seen.recent, case.parameters) < needed * seen.span / (
+        len(seen.dumps) - 1
+    ):
+        yield Reason("idle", work=gain(seen.work, seen.recent), has_ceased=True)
 
 
 def suspects(case: ProcessCase) -> Iterator[Reason]:

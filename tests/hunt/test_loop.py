@@ -273,9 +273,14 @@ def test_native_warm_up_is_cleared():
 
 
 def test_an_idle_process_proves_nothing_and_is_not_waited_for():
-    process = Scripted(work=lambda t: 5 * t).hunted()
+    process = Scripted(work=lambda t: 40 * t).hunted()
     assert (process.diagnosis.reason.kind, process.diagnosis.outcome.flaw) == ("idle", "open")
     assert process.clock.seconds < 120
+
+
+def test_a_few_requests_and_ten_minutes_of_timers_do_not_clear_a_process():
+    process = Scripted(work=lambda t: 40 * t + 200 * (t // 15)).hunted()
+    assert process.diagnosis.reason.kind == "idle"
 
 
 def test_a_leak_is_not_cleared_because_its_traffic_ended():
