@@ -40,6 +40,9 @@ class Parameters:
     # An idle process allocates up to this many objects a second for its timers, and as many for each reading.
     idle_objects: int = 50
 
+    # A hunt adds up to this many objects to the VM's own tables: some dozens of symbols, and call caches.
+    agent_objects: int = 200
+
     # --- Sizes that were read in the running process ---
 
     # From this many readings on, a series is judged by its quarters rather than by its last intervals.

@@ -41,7 +41,7 @@ GrowthKind = Literal[
     "stopped",
     "slight",
     "dump text",
-    "own search",
+    "agent",
     "in flight",
     "fixed length",
     "one for each owner",

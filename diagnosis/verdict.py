@@ -115,7 +115,9 @@ def judge(evidence: ProcessEvidence, parameters: Parameters = DEFAULTS) -> Diagn
         set_aside=[
             as_set_aside(seen, each, cause)
             for each in cleared
-            if (cause := each.lead.cause) and _has_grown(Case(evidence, each.lead.growth, parameters))
+            if (cause := each.lead.cause)
+            and each.lead.reason.kind != "agent"
+            and _has_grown(Case(evidence, each.lead.growth, parameters))
         ],
         cleared=cleared,
         memory=assessment.report if assessment else None,
@@ -153,7 +155,8 @@ def needing_survival(seen: Observations, parameters: Parameters = DEFAULTS) -> l
 
 def _has_grown(case: Case) -> bool:
     """A single new object, such as an open file, is not worth a line in the answer."""
-    return case.weight(0, -1) >= 1 and gain(case.growth.amounts) > 1
+    gained = gain(case.growth.used_bytes)
+    return case.weight(0, -1) >= 1 and (gain(case.growth.amounts) > 1 or gained >= case.plain_bytes)
 
 
 def _assess(evidence: ProcessEvidence, suspects: list[Suspect], parameters: Parameters) -> Assessment | None:

@@ -38,7 +38,7 @@ _BECAUSE = {
     "stopped": "it did not grow in the last interval",
     "slight": "too little to show a trend",
     "dump text": "it is the text of an earlier dump, not yet collected",
-    "own search": "heapgraph made these when it searched the code",
+    "agent": "heapgraph's own work in the process adds as much",
     "in flight": "it belongs to work that was under way during the dump",
     "fixed length": "it fills the slots of a container whose length stays {length:,}",
     "one for each owner": "each of {owners:,} owners gets one",

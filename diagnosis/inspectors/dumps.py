@@ -1,6 +1,7 @@
 """What the dumps say of one growth."""
 
 from heapgraph.common.notation import ARROW
+from heapgraph.diagnosis.growth.finding import VM_TABLES
 from heapgraph.diagnosis.growth.observations import gain
 from heapgraph.diagnosis.growth.warm_up import lazy_name
 from heapgraph.diagnosis.inspectors.case import Case
@@ -27,11 +28,18 @@ def dump_text(case: Case) -> Reason | None:
     return Reason("dump text") if is_dump else None
 
 
-def own_search(case: Case) -> Reason | None:
-    """The agent asks Ruby for wrappers of compiled code when it searches it, and Ruby keeps them."""
-    is_wrapper = case.growth.entry.path.endswith(f"(code){ARROW}RubyVM::InstructionSequence")
-    has_searched = any(track.is_probed for track in case.evidence.timeline.tracks.values())
-    return Reason("own search") if is_wrapper and has_searched else None
+def agents_own(case: Case) -> Reason | None:
+    """The agent's first use of a command interns symbols, and its search of the code leaves Ruby's wrappers behind."""
+    growth, timeline = case.growth, case.evidence.timeline
+    is_wrapper = growth.entry.path.endswith(f"(code){ARROW}RubyVM::InstructionSequence")
+    is_vm_table = all(holder.kind in VM_TABLES for holder in growth.holders)
+    is_small = (
+        gain(growth.entry.counts) < case.parameters.agent_objects
+        and gain(growth.used_bytes) < case.plain_bytes
+    )
+    return (
+        Reason("agent") if timeline.source == "hunt" and (is_wrapper or (is_vm_table and is_small)) else None
+    )
 
 
 def in_flight(case: Case) -> Reason | None:

@@ -10,7 +10,7 @@ from heapgraph.diagnosis.report import Cause, Trend
 
 # The first reason wins. Sizes over time come before dumps, since they see more.
 INSPECTORS: tuple[Callable[[Case], Reason | None], ...] = (
-    dumps.own_search,
+    dumps.agents_own,
     sizes.follows_traffic,
     sizes.bounded,
     sizes.rising,
@@ -64,7 +64,7 @@ _KINDS_BY_CAUSE: dict[Cause, tuple[str, ...]] = {
     "warm-up": ("first use",),
     "stopped": ("levelled off", "stopped"),
     "changed hands": ("reparented",),
-    "side effect": ("dump text", "own search"),
+    "side effect": ("dump text", "agent"),
     "slight": ("slight",),
 }
 _TRENDS = {kind: trend for trend, kinds in _KINDS_BY_TREND.items() for kind in kinds}
