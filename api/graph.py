@@ -21,6 +21,7 @@ from heapgraph.common.errors import NotFoundError, UsageError
 from heapgraph.common.progress import Progress
 from heapgraph.common.rows import Row, Rows
 from heapgraph.common.timeline import Timeline
+from heapgraph.common.users import whoami
 from heapgraph.database.address import configured_address
 from heapgraph.diagnosis.memory_report import MemoryReport
 from heapgraph.queries import catalog, runner
@@ -69,6 +70,11 @@ class Graph:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @property
+    def redact(self) -> bool | None:
+        """Whether redaction was asked for, or None if nothing was said."""
+        return self._guard.choice
 
     def close(self) -> None:
         """The managed server keeps running, for the next command."""
@@ -350,8 +356,6 @@ class Graph:
         raise NotFoundError(f"There is no file or loaded dump named {name}.", self._loaded_hint())
 
     def _last_loaded(self) -> Dump:
-        from heapgraph.loader.store.request import whoami
-
         last = self._loader.last_loaded()
         if last and (found := self.query("dumps", name=last)):
             chosen = Dump(self, found[0]["dump"], label=last)

@@ -3,14 +3,17 @@
 import os
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from heapgraph.api.hunt import hunt
-from heapgraph.capture import calls, processes, remote, series, targets
+from heapgraph.api.redaction.live import live_redaction
+from heapgraph.capture import calls, processes, program, remote, series, targets
 from heapgraph.capture.agent import AGENT_FILE, ProcessEndedError
 from heapgraph.capture.calls import TraceEvent
 from heapgraph.capture.live import LiveProcess, Stats
-from heapgraph.capture.program import ProcessDumps, Program
+from heapgraph.capture.program import ProcessDumps
 from heapgraph.capture.series import Captured, default_folder
 from heapgraph.capture.targets import ProcessInfo
 from heapgraph.capture.watching import TREND_LENGTH, ClassTrend, Sample, Watcher
@@ -43,31 +46,60 @@ __all__ = [
 ]
 
 
+class Program(program.Program):
+    """Starts `command` at once. In a `with` block, it is stopped at the end if it still runs."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        *,
+        trace: bool = True,
+        stdout: IO[str] | None = None,
+        progress: Progress | None = None,
+        native: bool = False,
+        redact: bool | None = None,
+    ) -> None:
+        """With `native` it runs under jemalloc's heap profiler. `redact` is as for `attach`."""
+        self.redaction = live_redaction(redact)
+        super().__init__(command, trace=trace, stdout=stdout, progress=progress, native=native)
+
+
 def agent_path() -> Path:
     """The Ruby file that makes a process capturable."""
     return AGENT_FILE
 
 
-def live_processes(*, via: str | None = None) -> list[ProcessInfo]:
-    """The processes that can be captured, and how. `via` is as for `attach`."""
-    return remote.processes_via(via) if via else list(targets.capturable())
+def live_processes(*, via: str | None = None, redact: bool | None = None) -> list[ProcessInfo]:
+    """The processes that can be captured, and how. `via` is as for `attach`. `redact` hides their arguments."""
+    redaction = live_redaction(redact)
+    found = remote.processes_via(via) if via else targets.capturable()
+    return [replace(each, command=redaction.command(each.command)) for each in found]
 
 
 def attach(
-    target: int | str, *, allow_crash: bool = False, progress: Progress | None = None, via: str | None = None
+    target: int | str,
+    *,
+    allow_crash: bool = False,
+    progress: Progress | None = None,
+    via: str | None = None,
+    redact: bool | None = None,
 ) -> LiveProcess:
     """Connect to a pid, through the agent, rbtrace or jcmd, or to an `rbkit://HOST` address.
 
     `allow_crash` permits the rbkit commands that crash Ruby 2.7 and later.
     `via` is a command that runs what follows it beside the process, such as `ssh HOST` or `docker exec -i NAME`.
+    `redact` saves its dumps without their values; it defaults to HEAPGRAPH_REDACT.
     """
-    if via:
-        if not str(target).isdecimal():
-            raise UsageError(
-                f"{target} is not a pid.", "With --via, give one that `heapgraph ps --via` lists."
-            )
-        return remote.RemoteProcess(via, int(target), progress or Progress())
-    return targets.attach(target, allow_crash, progress or Progress())
+    redaction, progress = live_redaction(redact), progress or Progress()
+    if via and not str(target).isdecimal():
+        raise UsageError(f"{target} is not a pid.", "With --via, give one that `heapgraph ps --via` lists.")
+    process = (
+        remote.RemoteProcess(via, int(target), progress)
+        if via
+        else targets.attach(target, allow_crash, progress)
+    )
+    redaction.protect(process)
+    return process
 
 
 def take_dumps(

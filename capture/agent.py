@@ -8,26 +8,29 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
 
 import psutil
 
-from heapgraph.capture import processes
-from heapgraph.capture.files import whole_file
-from heapgraph.capture.live import LiveProcess, Stats, gc_figures
+from heapgraph.capture import disk_space, processes
+from heapgraph.capture.files import DumpFiles, dump_files, whole_file
+from heapgraph.capture.live import DumpDeclinedError, LiveProcess, Stats, gc_figures
 from heapgraph.common import native_profile
 from heapgraph.common.errors import CaptureError
 from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.common.progress import Progress
-from heapgraph.common.sidecars import sidecar_path
 from heapgraph.common.sizes import parse_size
+from heapgraph.common.users import whoami
 
 AGENT_FILE = Path(__file__).resolve().parent / "ruby" / "heapgraph_agent.rb"
 PROTOCOL = 2
 GREETING_SECONDS = 15.0
 SILENCE_SECONDS = 180.0  # a full GC of a very large heap fits in this
 DUMP_BYTES_PER_OBJECT = 300
+_HEAP_SHARE = 0.8  # of a dump and its names together, at least
+_REDACTED_COPIES = 2.2  # the raw dump and its copy, whose stand-ins are longer than most strings
 _POLL_SECONDS = 0.2
 _REOPENING_SECONDS = 3.0  # an agent replaces a socket that the application closed within this
 
@@ -110,13 +113,17 @@ class AgentProcess(LiveProcess):
             )
 
     def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
+        copies = _REDACTED_COPIES if self.redact else 1
+        allowance = disk_space.allowance(self.pid, path.parent, round(self._estimate(fork) * copies))
+        max_bytes = round(allowance.max_bytes / copies * _HEAP_SHARE)
         with (
-            whole_file(path) as heap,
-            whole_file(sidecar_path(path)) as names,
+            dump_files(path, self.redact) as files,
             self.progress.step(f"Dumping process {self.pid} to {path}", unit="bytes") as advance,
         ):
-            self.ask(_dump_command(gc, fork, max_bytes=None))
-            reply = self._fill((heap, names), advance)
+            self.ask(_dump_command(gc, fork, max_bytes))
+            reply = self._fill(files, max_bytes, advance)
+            if reply.get("is_too_large"):
+                raise allowance.exceeded()
             if reply.get("declined"):
                 raise DumpDeclinedError(
                     f"Process {self.pid} was not dumped: {reply['error']}.", reply["hint"]
@@ -124,7 +131,6 @@ class AgentProcess(LiveProcess):
             if "error" in reply:
                 raise CaptureError(
                     f"Process {self.pid} could not write {path}: {reply['error']}. No file was left.",
-                    f"A dump needs about {DUMP_BYTES_PER_OBJECT} bytes of disk per object. "
                     "With HEAPGRAPH_DEBUG=1, the process logs what went wrong.",
                 )
         if self._is_profiled:
@@ -155,6 +161,15 @@ class AgentProcess(LiveProcess):
     def trace_while_connected(self) -> None:
         self.ask("trace on while-connected")
 
+    def claim(self) -> None:
+        """Be the only hunt in this process until the connection ends. Two would spoil each other's traces."""
+        owner = f"{whoami()} (pid {os.getpid()}, since {datetime.now():%H:%M})"
+        if other := self.ask(f"claim {owner}").get("owner"):
+            self.close()
+            raise CaptureError(
+                f"Process {self.pid} is already being hunted, by {other}.", "Wait for that hunt, or end it."
+            )
+
     def close(self) -> None:
         self._connection.close()
 
@@ -166,8 +181,15 @@ class AgentProcess(LiveProcess):
             return psutil.Process(self.pid).memory_info().rss
         return None
 
-    def _fill(self, files: tuple[IO[bytes], ...], advance: Callable[[int], None]) -> dict[str, Any]:
-        """Have the dump and its names written, and return the agent's reply."""
+    def _estimate(self, fork: bool) -> int:
+        """The bytes of a dump. Nothing can stop an in-process one, so there all of RSS counts as text too."""
+        counters = self.ask("stats")["gc"]
+        if fork:
+            return int(counters["heap_marked_slots"]) * DUMP_BYTES_PER_OBJECT
+        return int(counters["heap_live_slots"]) * DUMP_BYTES_PER_OBJECT + (self._rss_bytes() or 0)
+
+    def _fill(self, files: DumpFiles, max_bytes: int, advance: Callable[[int], None]) -> dict[str, Any]:
+        """Have the dump and its names written, and return the agent's reply. The agent itself keeps to `max_bytes`."""
         for file in files:
             with suppress(OSError):  # a failure shows when the reply is read
                 socket.send_fds(self._connection, [b"."], [file.fileno()])
@@ -234,10 +256,6 @@ class AgentProcess(LiveProcess):
 
 class ProcessEndedError(CaptureError):
     """The other end is gone."""
-
-
-class DumpDeclinedError(CaptureError):
-    """A dump was not taken, or was ended early, because it could have harmed the application."""
 
 
 def _dump_command(gc: bool, fork: bool, max_bytes: int | None) -> str:

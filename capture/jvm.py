@@ -5,14 +5,18 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from heapgraph.capture import processes
+from heapgraph.capture import disk_space, processes
+from heapgraph.capture.files import dump_folder
 from heapgraph.common.errors import CaptureError
 
 _DONE = "Heap dump file created"
+_MIN_DUMP_SHARE = 0.1  # of the JVM's RSS, most of which is often empty heap and compiled code
+_POLL_SECONDS = 0.02
 
 
 def is_jvm(pid: int) -> bool:
@@ -29,12 +33,16 @@ def dump(pid: int, path: Path) -> None:
     """Collect garbage, then write the heap to `path` as HPROF. The JVM pauses meanwhile."""
     _check_attachable(pid)
     jcmd = _jcmd(pid)
+    estimate = round(processes.find(pid).memory_info().rss * _MIN_DUMP_SHARE)
+    allowance = disk_space.allowance(pid, path.parent, estimate)
     try:
-        with tempfile.TemporaryDirectory(prefix=".heapgraph-", dir=path.absolute().parent) as folder:
+        with tempfile.TemporaryDirectory(
+            prefix=".heapgraph-", dir=dump_folder(path.parent).absolute()
+        ) as folder:
             if os.geteuid() == 0:
                 os.chown(folder, psutil.Process(pid).uids().effective, -1)
             unfinished = Path(folder, "heap.hprof")
-            _ask(jcmd, pid, unfinished, compressed=path.suffix == ".gz")
+            _ask(jcmd, pid, unfinished, allowance, compressed=path.suffix == ".gz")
             unfinished.replace(path)  # the JVM creates it with mode 0600
     except OSError as error:
         raise CaptureError(
@@ -72,13 +80,13 @@ def _jcmd(pid: int) -> str:
     )
 
 
-def _ask(jcmd: str, pid: int, path: Path, compressed: bool) -> None:
+def _ask(jcmd: str, pid: int, path: Path, allowance: disk_space.Allowance, compressed: bool) -> None:
     # The JVM splits the command at spaces again, hence the quotes.
     command = [jcmd, str(pid), "GC.heap_dump", *(["-gz=1"] if compressed else []), f'"{path}"']
-    answer = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    answer = _run_within(command, path.parent, allowance)
     # jcmd exits with 0 even if the JVM could not write.
-    if _DONE not in answer.stdout:
-        said = [line for line in (answer.stdout + answer.stderr).splitlines() if not line.startswith("\t")]
+    if _DONE not in answer:
+        said = [line for line in answer.splitlines() if not line.startswith("\t")]
         raise CaptureError(
             f"jcmd could not dump process {pid}: {said[-1] if said else 'it gave no reason'}",
             "The JVM writes the file itself. Run heapgraph as its user, and check that the disk has room.",
@@ -88,3 +96,29 @@ def _ask(jcmd: str, pid: int, path: Path, compressed: bool) -> None:
             f"Process {pid} wrote its dump to {path} in a file system of its own.",
             "Run heapgraph in the same container as the JVM.",
         )
+
+
+def _run_within(command: list[str], folder: Path, allowance: disk_space.Allowance) -> str:
+    """Return what jcmd prints. A JVM cannot be stopped in a dump, so one that is too large is discarded as it comes."""
+    is_too_large = False
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+    ) as jcmd:
+        while jcmd.returncode is None:
+            with suppress(subprocess.TimeoutExpired):
+                answer = jcmd.communicate(timeout=_POLL_SECONDS)[0]
+            with suppress(FileNotFoundError):  # from Java 22 it writes parts, and then joins them
+                files = list(folder.iterdir())
+                is_too_large |= sum(file.stat().st_size for file in files) > allowance.max_bytes
+                if is_too_large:
+                    for file in files:
+                        _empty(file)
+    if is_too_large:
+        raise allowance.exceeded()
+    return answer
+
+
+def _empty(file: Path) -> None:
+    # The folder is the JVM's user's, so root must follow no link in it.
+    descriptor = os.open(file, os.O_WRONLY | os.O_TRUNC | os.O_NOFOLLOW | os.O_NONBLOCK)
+    os.close(descriptor)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from heapgraph.capture.files import Redact
+from heapgraph.common.errors import CaptureError
 from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.common.progress import Progress
 
@@ -36,6 +38,10 @@ def gc_figures(gc_stat: Mapping[str, Any]) -> dict[str, Any]:
     return {field: gc_stat[key] if type(gc_stat.get(key)) is int else None for field, key in _GC_STAT.items()}
 
 
+class DumpDeclinedError(CaptureError):
+    """A dump was not taken, or was ended early, because it could have harmed the application."""
+
+
 class LiveProcess(ABC):
     """A connection to a running process. Close it, or use it in a `with` block."""
 
@@ -45,6 +51,7 @@ class LiveProcess(ABC):
         self.pid = pid
         self.via = via
         self.progress = progress
+        self.redact: Redact | None = None  # if set, no dump may reach a named file with its values
 
     @abstractmethod
     def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
@@ -83,3 +90,13 @@ class LiveProcess(ABC):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+class Redaction:
+    """Keeps a process's values out of what is saved and shown. This one keeps nothing out."""
+
+    def command(self, command_line: str) -> str:
+        return command_line
+
+    def protect(self, process: LiveProcess) -> None:
+        """From now on, its dumps are saved without their values."""

@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Self
 
 import psutil
 
 from heapgraph.capture import agent, processes, series, tracking
 from heapgraph.capture.endings import EndingWatch, ending_of_status
+from heapgraph.capture.live import Redaction
 from heapgraph.capture.native import jemalloc
 from heapgraph.capture.recorder import Recorder
 from heapgraph.common import folders
@@ -44,6 +45,8 @@ class _Dumped(NamedTuple):
 
 class Program:
     """Starts `command` at once. In a `with` block, it is stopped at the end if it still runs."""
+
+    redaction = Redaction()
 
     def __init__(
         self,
@@ -150,7 +153,7 @@ class Program:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
-    def __enter__(self) -> "Program":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -172,8 +175,10 @@ class Program:
             if not (connection := agent.dial(process)):
                 return False
             with agent.AgentProcess(pid, connection, "agent", self._progress) as live:
+                self.redaction.protect(live)
                 if pid not in dumped:
-                    recorder = Recorder(to / str(pid), pid, processes.title(process), "run", clock)
+                    command = self.redaction.command(processes.title(process))
+                    recorder = Recorder(to / str(pid), pid, command, "run", clock)
                     dumped[pid] = _Dumped(recorder, EndingWatch(process))
                 sample = tracking.read(live)
                 dumped[pid].recorder.add("reading", work=sample.work, rss_bytes=sample.rss_bytes)

@@ -8,12 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from heapgraph.capture import disk_space
 from heapgraph.capture.files import whole_file
 from heapgraph.capture.live import LiveProcess, Stats, gc_figures
 from heapgraph.common import rbkit
 from heapgraph.common.errors import CaptureError, UsageError
 from heapgraph.common.progress import Progress
 from heapgraph.common.rbkit import EventKind, Message, MessageKey
+from heapgraph.common.redaction import without_arguments
 
 SCHEME = "rbkit://"
 HANDSHAKE_SECONDS = 5.0
@@ -22,6 +24,7 @@ WORK_SECONDS = 120.0  # for a GC or a snapshot
 NEXT_PART_SECONDS = 5.0  # the server flushes every second
 _SUBSCRIBE_SECONDS = 0.3
 _ADDRESS = re.compile(rf"{SCHEME}(?P<host>[\w.-]+)(:(?P<events>\d{{1,5}})(:(?P<commands>\d{{1,5}}))?)?")
+_MIN_SNAPSHOT_BYTES = 200_000  # of a Ruby that has loaded nothing; rbkit tells the count only as it sends
 
 
 class RbkitProcess(LiveProcess):
@@ -50,6 +53,7 @@ class RbkitProcess(LiveProcess):
 
     def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
         self._require_consent("A snapshot")
+        allowance = disk_space.allowance(self.pid, path.parent, _MIN_SNAPSHOT_BYTES)
         if gc:
             self.collect_garbage()
         self._catch_up()
@@ -57,7 +61,7 @@ class RbkitProcess(LiveProcess):
         snapshot = rbkit.Snapshot()
         step = self.progress.step(f"Dumping {self._address} to {path}")
         with self._understanding(), whole_file(path) as file, step as advance:
-            writer = rbkit.SnapshotWriter(file, self._handshake)
+            writer = rbkit.SnapshotWriter(file, self._saved_handshake())
             self._link.command("objectspace_snapshot", WORK_SECONDS)
             deadline = time.monotonic() + WORK_SECONDS
             while not snapshot.is_complete:
@@ -67,6 +71,8 @@ class RbkitProcess(LiveProcess):
                 for part in self._receive(0.2) or []:
                     if (objects := snapshot.take(part)) is not None:
                         writer.write(objects, snapshot.expected or 0)
+                        if file.tell() > allowance.max_bytes:
+                            raise allowance.exceeded()
                         advance(len(objects))
                         deadline = time.monotonic() + NEXT_PART_SECONDS
                 if self._lost_frames > lost:  # no part of the snapshot may ever come
@@ -110,6 +116,12 @@ class RbkitProcess(LiveProcess):
                 self._link.command("stop_memory_profile", HANDSHAKE_SECONDS)
             self._started_tracing = False
         self._link.close()
+
+    def _saved_handshake(self) -> dict[str, Any]:
+        """A snapshot has no values, but the process's name may be its command line."""
+        if not self.redact:
+            return self._handshake
+        return self._handshake | {"process_name": without_arguments(str(self._handshake.get("process_name")))}
 
     def _shake_hands(self) -> dict[str, Any]:
         with self._understanding():

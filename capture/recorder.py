@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from heapgraph.capture.files import FREE_SPACE_HINT, next_dump
+from heapgraph.capture.files import FREE_SPACE_HINT, dump_folder, next_dump
 from heapgraph.capture.live import LiveProcess
-from heapgraph.common import folders, timeline
+from heapgraph.common import timeline
 from heapgraph.common.clock import Clock
 from heapgraph.common.errors import CaptureError
 from heapgraph.common.private_files import open_private
@@ -32,7 +32,7 @@ class Recorder:
             return
         path = self.folder / timeline.FILE_NAME
         try:
-            folders.private(self.folder)
+            dump_folder(self.folder)
             if path.exists() and path.read_bytes()[-1:] not in (b"", b"\n"):  # an earlier hunt was cut off
                 self._unwritten[:0] = b"\n"
             self._write()

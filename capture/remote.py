@@ -10,9 +10,11 @@ import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from heapgraph.capture.agent import SILENCE_SECONDS, AgentProcess
+from heapgraph.capture.disk_space import Allowance
+from heapgraph.capture.files import DumpFiles
 from heapgraph.capture.targets import ProcessInfo
 from heapgraph.common.errors import CaptureError, UsageError
 from heapgraph.common.progress import Progress
@@ -45,26 +47,43 @@ class RemoteProcess(AgentProcess):
             self.close()
             raise CaptureError(
                 f"No process {self.pid} runs heapgraph's agent there, or that user may not reach it.",
-                f"List those that do with: heapgraph ps --via {shlex.quote(self._relay.via)}",
+                "List those that do with `heapgraph ps` and the same --via.",
             )
         return greeting
 
     def _rss_bytes(self) -> int | None:
         return self.ask("host")["rss_bytes"] or None
 
-    def _fill(self, files: tuple[IO[bytes], ...], advance: Callable[[int], None]) -> dict[str, Any]:
+    def _estimate(self, fork: bool) -> int:
+        """An in-process dump waits on the far side's disk, so that must have room too."""
+        estimate = super()._estimate(fork)
+        if not fork and (disk := self.ask("disk")):
+            place, hint = (
+                f"{disk['folder']} on the far side",
+                "Leave out --in-process: a fork needs no disk there.",
+            )
+            Allowance(self.pid, place, disk["total_bytes"], disk["free_bytes"], hint).check(estimate)
+        return estimate
+
+    def _fill(self, files: DumpFiles, max_bytes: int, advance: Callable[[int], None]) -> dict[str, Any]:
+        """No limit holds for the agent's pipes. What is too much is read and discarded, to keep the connection."""
         unpackers = [zlib.decompressobj() for _ in files]
-        when = "during the dump, so no file was written"
+        when, is_too_large = "during the dump, so no file was written", False
         try:
             while "piece" in (reply := self._reply(when, SILENCE_SECONDS)):
+                file = files[reply["file"]]
                 piece = unpackers[reply["file"]].decompress(base64.b64decode(reply["piece"]))
-                advance(files[reply["file"]].write(piece))
+                is_too_large |= file.tell() + len(piece) > max_bytes
+                if not is_too_large:
+                    advance(file.write(piece))
         except (ValueError, zlib.error):
             self.close()
             return {"error": "it was garbled on its way"}
         except OSError:
             self.close()  # the rest of the dump is still on its way
             raise
+        if is_too_large:
+            return {"is_too_large": True}
         return reply if all(each.eof for each in unpackers) else {"error": "it arrived cut short", **reply}
 
 
@@ -72,7 +91,6 @@ class _Relay:
     """ruby/heapgraph_relay.rb, running on the far side. Its standard error is ours, for prompts and complaints."""
 
     def __init__(self, via: str, request: str) -> None:
-        self.via = via
         try:
             words = shlex.split(via)
         except ValueError as error:
@@ -94,7 +112,7 @@ class _Relay:
             except OSError as error:
                 self.connection.close()
                 raise CaptureError(
-                    f"Cannot run {self.via}: {error.strerror}.", "Check the command after --via."
+                    f"Cannot run {command[0]}: {error.strerror}.", "Check the command after --via."
                 ) from None
         with suppress(OSError):  # a failure shows as a missing answer
             self.connection.sendall(_RELAY.read_bytes() + b"__END__\n")
@@ -109,8 +127,9 @@ class _Relay:
         return None
 
     def _no_answer(self) -> CaptureError:
+        """It does not quote the command, which may have a password in it."""
         return CaptureError(
-            f"`{self.via} ruby` ended with status {self._child.returncode} before it answered.",
+            f"The command of --via ended with status {self._child.returncode} before it answered.",
             "The command must pass standard input on and open no terminal (`exec -i`, not `-it`), "
             "and find Ruby 2.7 or later on the far side.",
         )

@@ -85,8 +85,11 @@ class JvmProcess(LiveProcess):
     def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
         if not gc:
             raise self._cannot("dump without a GC")
-        with suppress(OSError):  # the dump reports it
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.redact:
+            raise CaptureError(
+                f"Process {self.pid} is a JVM, which writes its dump itself, with every value. None was taken.",
+                "Pass --no-redact. `heapgraph export FILE --redact` then makes a copy without values.",
+            )
         with self.progress.step(f"Dumping process {self.pid} to {path}"):
             jvm.dump(self.pid, path)
 

@@ -52,7 +52,7 @@ def family_among(listed: Sequence[ProcessInfo], pid: int) -> Family:
 def _family(pid: int, titles: Mapping[int, str], parents: Mapping[int, int], capturable: set[int]) -> Family:
     # With puma's fork_worker, in Pitchfork and under a wrapper, workers are not the process's own children.
     below = {each: title for each, title in sorted(titles.items()) if _descends(each, pid, parents)}
-    # A fork of a worker, such as the one that writes a dump, has its parent's title.
+    # A worker's own fork has its parent's title.
     originals = {each: title for each, title in below.items() if title != titles.get(parents[each])}
     web = [each for each, title in originals.items() if _WEB_WORKER.search(title)]
     jobs = [each for each, title in originals.items() if _JOB_WORKER.match(title)]

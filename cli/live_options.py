@@ -27,6 +27,13 @@ Via = Annotated[
         metavar="COMMAND", help="Reach the process through this, such as 'ssh HOST' or 'docker exec -i NAME'."
     ),
 ]
+Redact = Annotated[
+    bool | None,
+    typer.Option(
+        "--redact/--no-redact",
+        help="Leave string values out of dumps, and arguments out of command lines. Also HEAPGRAPH_REDACT.",
+    ),
+]
 AllowCrash = Annotated[
     bool, typer.Option("--allow-crash", help="Send the rbkit commands that crash Ruby 2.7 and later.")
 ]

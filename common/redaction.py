@@ -11,6 +11,18 @@ from heapgraph.common.notation import key_name
 _HIDDEN = key_name(None, is_symbol=False)
 _HARMLESS = re.compile(r"\[(?:-?\d{1,9}|\*|…)\]")
 _IN_BRACKETS = re.compile(r'\[(?::?"(?:[^"\\]|\\.)*"|:[^\]]*|-?\d+)\]')
+# A process can put anything in its title, so only what is known to be harmless is kept of it.
+_PROGRAM = re.compile(
+    r"(?:\S*/)?(j?ruby[\d.]*|java|bundle|rails|rake|puma|unicorn|pitchfork|sidekiq|falcon|solid-queue-[a-z-]+)\b"
+)
+_ROLE = re.compile(r"\b(cluster worker \d+|worker\[\d+\])|^\S+ ([\w./-]+\.rb)(?= |$)")
+
+
+def without_arguments(command_line: str) -> str:
+    """`ruby app.rb --db=URL` becomes `ruby app.rb …`."""
+    program, role = _PROGRAM.match(command_line), _ROLE.search(command_line)
+    kept = " ".join(found[1] or found[2] for found in (program, role) if found)
+    return kept if kept == command_line else f"{kept} …".lstrip()
 
 
 def is_key(edge_name: str) -> bool:

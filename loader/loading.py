@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 from heapgraph.common.errors import DumpError
 from heapgraph.common.progress import Progress
+from heapgraph.common.sidecars import ARCHIVE_SUFFIXES
 from heapgraph.common.timeline import Timeline
 from heapgraph.database.connection import Database
+from heapgraph.database.managed import room
 from heapgraph.database.schema import MARKER
 from heapgraph.database.store import prepare_store, restart_count_if_empty
 from heapgraph.loader.store.claims import Claim, Claims
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 _WORTH_OF_FREED_SPACE = 4
 # Less unused space than this is not worth a restart of the server.
 _NEGLIGIBLE_BYTES = 100_000_000
+_USUAL_PACKING = 10
 
 
 class Loader:
@@ -145,6 +148,11 @@ class Loader:
             claims.sweep_tables()
             restart_count_if_empty(self._database)
 
+    def stored_bytes(self, facts: Facts) -> int:
+        """A dump's tables, and an estimate of its part of Neo4j's files."""
+        dump = Stored(facts, self._inventory.folder(facts["digest"]))
+        return sum(file.stat().st_size for file in dump.folder.glob("*")) + dump.store_bytes
+
     def last_loaded(self) -> str | None:
         return self._shelf.last_loaded(self._inventory.store) if self._inventory.store else None
 
@@ -166,6 +174,7 @@ class Loader:
         server = database.connect_in_background(lambda: database.server and prepare_store(database))
         from heapgraph.loader import pipeline
 
+        room.require_room(workspace, _table_bytes(request.path) + room.RESERVE_BYTES)
         (workspace / "tables").mkdir(0o700)
         parsed = pipeline.parse(
             request.path, workspace / "tables", self._progress, request.allow_truncated, request.member
@@ -241,6 +250,13 @@ class Loader:
     def _job(self) -> Iterator[tuple[Path, Claims]]:
         with _file_errors(), self._shelf.workspace() as workspace:
             yield workspace, Claims(self._database, self._shelf, self._inventory, workspace)
+
+
+def _table_bytes(dump: Path | None) -> int:
+    """An estimate: the tables take about 0.7 times the dump's text, and a little more while they are made."""
+    if dump is None:
+        return 0
+    return dump.stat().st_size * (_USUAL_PACKING if dump.suffix in ARCHIVE_SUFFIXES else 1)
 
 
 @contextmanager

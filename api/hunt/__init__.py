@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from heapgraph.api.graph import Graph
+from heapgraph.api.housekeeping import Housekeeping
 from heapgraph.api.hunt.loop import Hunt
 from heapgraph.api.hunt.targets import Targets
 from heapgraph.api.leaks import LeakReport, report_on
@@ -41,7 +42,7 @@ def hunt(
             "Pass a longer --for, or a shorter --every that is more than 0.",
         )
     folder = Path(to) if to else default_folder(target.pid if isinstance(target, Program) else target)
-    clock = Clock()
+    clock, housekeeping = Clock(), Housekeeping(graph)
     with closing(Targets(graph, target, via, folder, clock)) as targets:
         loop = Hunt(targets, seconds, every, graph.progress, clock)
         try:
@@ -52,4 +53,7 @@ def hunt(
         except KeyboardInterrupt:
             graph.progress.note("Interrupted. Weighing what there is; a second Ctrl-C gives up.")
             targets.notice("interrupted", "The hunt was interrupted, so this is only what was known by then.")
-    return report_on([each.examined() for each in targets.all])
+    report = report_on([each.examined() for each in targets.all])
+    taken = [file for each in targets.all for file in each.recorder.files]
+    housekeeping.tidy(taken, kept=[Path(file) for each in report.processes for file in each.files])
+    return report

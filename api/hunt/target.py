@@ -11,7 +11,8 @@ from heapgraph.api.leaks import Examined
 from heapgraph.api.leaks.gathering import gather
 from heapgraph.api.loaded import LoadedDump
 from heapgraph.capture import tracking
-from heapgraph.capture.agent import AgentProcess, DumpDeclinedError, ProcessEndedError
+from heapgraph.capture.agent import AgentProcess, ProcessEndedError
+from heapgraph.capture.live import DumpDeclinedError
 from heapgraph.capture.recorder import Recorder
 from heapgraph.common.clock import Clock
 from heapgraph.common.errors import CaptureError, HeapgraphError

@@ -9,6 +9,7 @@ import psutil
 from heapgraph.api.graph import Graph
 from heapgraph.api.hunt.loop import Hunted
 from heapgraph.api.hunt.target import Target
+from heapgraph.api.redaction.live import live_redaction
 from heapgraph.capture import processes, remote, targets
 from heapgraph.capture.agent import AgentProcess, ProcessEndedError
 from heapgraph.capture.endings import EndingWatch, ending_of_status
@@ -29,6 +30,7 @@ class Targets:
         self.all: list[Target] = []
         self._far_side: list[ProcessInfo] = []
         self._tried: set[int] = set()
+        self._redaction = live_redaction(graph.redact)
         self._graph, self._target, self._via, self._folder, self._clock = graph, target, via, folder, clock
 
     @property
@@ -55,9 +57,9 @@ class Targets:
         self._let_go([target for target in self.all if target.has_ended or target.pid not in wanted])
         for pid in wanted.keys() - {target.pid for target in self.all}:
             with suppress(psutil.NoSuchProcess, ProcessEndedError):
-                ending = self._ending_of(pid)
+                ending, command = self._ending_of(pid), self._redaction.command(wanted[pid])
                 self.all.append(
-                    Target(self._graph, self._connect(pid), wanted[pid], self._folder, self._clock, ending)
+                    Target(self._graph, self._connect(pid), command, self._folder, self._clock, ending)
                 )
 
     def keep(self, busy: Sequence[Hunted]) -> None:
@@ -128,6 +130,8 @@ class Targets:
             else targets.attach(pid, False, progress)
         )
         if isinstance(live, AgentProcess):
+            live.claim()
+            self._redaction.protect(live)
             return live
         live.close()
         raise CaptureError(

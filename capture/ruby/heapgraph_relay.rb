@@ -25,6 +25,14 @@ def rss(pid)
   proc_file(pid, "status")[/^VmRSS:\s*(\d+)/, 1].to_i * 1024
 end
 
+# Ruby has no statvfs. An image without df gives no figures.
+def temporary_disk
+  total, _, free = IO.popen(["df", "-Pk", Dir.tmpdir], &:read)[/(\s+\d+){3}\s+\d+%/].to_s.split.map(&:to_i)
+  free ? { folder: Dir.tmpdir, total_bytes: total * 1024, free_bytes: free * 1024 } : {}
+rescue SystemCallError
+  {}
+end
+
 # The sockets in folders where no other user can have put them, by pid.
 def sockets
   chosen = ENV["HEAPGRAPH_SOCKETS"].to_s
@@ -90,6 +98,7 @@ def relay(pid)
   $stdout.write(agent.gets)
   while (line = $stdin.gets)
     next say(rss_bytes: rss(pid)) if line == "host\n"
+    next say(temporary_disk) if line == "disk\n"
 
     agent.write(line)
     $stdout.write(reply = agent.gets || break)

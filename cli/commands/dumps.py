@@ -4,6 +4,7 @@ import typer
 from rich.console import Group
 
 from heapgraph import Dump, Graph, Rows, UsageError
+from heapgraph.api.housekeeping import drop_all
 from heapgraph.cli.options import MANAGING, command, key_values
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.fitting import fitted_table
@@ -75,12 +76,22 @@ def dumps(graph: Graph, output: Output) -> None:
 def drop(
     graph: Graph,
     output: Output,
-    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Loaded dumps.")],
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME...", help="Loaded dumps.")] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every dump; on a server that others share, every one of yours.")
+    ] = False,
 ) -> None:
     """Remove dumps from the database. Their files stay.
 
     Example: heapgraph drop before
     """
+    if bool(names) == everything:
+        raise UsageError("Say which dumps to drop.", "Give either their names or --all.")
+    if not names:
+        dropped = drop_all(graph)
+        summary = f"Dropped {plural(len(dropped), 'dump')}."
+        output.emit(Rows([{"name": name} for name in dropped], ["name"]), text=lambda: line(summary))
+        return
     namesakes = [[first, *second] for first, second in graph.second_names().items()]
     gone: list[str] = []
     for name in names:

@@ -11,6 +11,7 @@ from heapgraph.cli.live_options import (
     PANEL,
     AllowCrash,
     InProcess,
+    Redact,
     Target,
     Via,
     cleaning_up_on_signals,
@@ -34,12 +35,12 @@ def agent(output: Output) -> None:
 
 
 @command(app, rich_help_panel=PANEL)
-def ps(output: Output, progress: Progress, via: Via = None) -> None:
+def ps(output: Output, progress: Progress, via: Via = None, redact: Redact = None) -> None:
     """List the processes that can be captured, and how.
 
     Example: heapgraph ps
     """
-    found = heapgraph.live_processes(via=via)
+    found = heapgraph.live_processes(via=via, redact=redact)
     rows = Rows(to_data(found), list(heapgraph.ProcessInfo.__annotations__))
     output.emit(rows, text=lambda: process_table(rows))
     if not found:
@@ -77,6 +78,7 @@ def capture(
         bool, typer.Option("--master", help="Dump a server's master, not its workers.")
     ] = False,
     via: Via = None,
+    redact: Redact = None,
     chosen: ListingFormat = None,
 ) -> None:
     """Take heap dumps of a running process, with the names of its constants and variables.
@@ -89,7 +91,9 @@ def capture(
     workers = _workers(int(target), via, progress) if target.isdecimal() and not master else []
     with cleaning_up_on_signals(), ExitStack() as stack:
         attached = [
-            stack.enter_context(heapgraph.attach(each, allow_crash=allow_crash, progress=progress, via=via))
+            stack.enter_context(
+                heapgraph.attach(each, allow_crash=allow_crash, progress=progress, via=via, redact=redact)
+            )
             for each in [*map(str, workers)] or [target]
         ]
         to = to or heapgraph.default_folder(int(target) if workers else attached[0].pid)

@@ -11,6 +11,7 @@ from heapgraph.cli.live_options import (
     PANEL,
     AllowCrash,
     InProcess,
+    Redact,
     Target,
     cleaning_up_on_signals,
     duration_option,
@@ -51,6 +52,7 @@ def watch(
     ] = None,
     in_process: InProcess = False,
     allow_crash: AllowCrash = False,
+    redact: Redact = None,
 ) -> None:
     """Follow a process's memory, GC and growing classes. Keys: t tracing, g GC, d dump, q quit.
 
@@ -65,7 +67,9 @@ def watch(
     has_ledger = classes if ledger is None else ledger
     with ExitStack() as stack:
         stack.enter_context(cleaning_up_on_signals())
-        process = stack.enter_context(heapgraph.attach(target, allow_crash=allow_crash, progress=progress))
+        process = stack.enter_context(
+            heapgraph.attach(target, allow_crash=allow_crash, progress=progress, redact=redact)
+        )
         watcher = heapgraph.Watcher(
             process,
             classes_every if classes else None,

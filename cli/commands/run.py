@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from heapgraph import Graph, HeapgraphError, UsageError, program_leaks
+from heapgraph.api.housekeeping import Housekeeping
 from heapgraph.api.leaks import DUMPS_FOR_A_VERDICT
 from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
 from heapgraph.cli.live_options import PANEL, InProcess, duration_option
@@ -59,7 +60,8 @@ def run(
         )
     # The program's own output must not end up inside the JSON or CSV.
     stdout = sys.stderr if every is not None and output.format != "text" and not output.path else None
-    program = Program(arguments, trace=trace, stdout=stdout, progress=graph.progress)
+    housekeeping = Housekeeping(graph)
+    program = Program(arguments, trace=trace, stdout=stdout, progress=graph.progress, redact=graph.redact)
     with program.forwarding_signals():
         if every is None:
             raise typer.Exit(program.wait() or 0)
@@ -71,6 +73,8 @@ def run(
             if taken < count and status is not None:
                 graph.progress.warn(f"The program ended with status {status} after {taken} of {count} dumps.")
             report = program_leaks(graph, dumps)
+            files = [file for each in dumps for file in each.files]
+            housekeeping.tidy(files, kept=files)
             for warning in report.warnings:
                 graph.progress.warn(warning)
             output.emit(report, leak_rows(report), text=lambda: leak_text(report))

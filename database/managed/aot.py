@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from heapgraph.common.locks import is_locked, locked
-from heapgraph.database.managed import processes
+from heapgraph.database.managed import processes, room
 from heapgraph.database.managed.jars import Distribution
 
 PROGRAMS = (processes.SERVER, processes.ADMIN_TOOL)
 _SECONDS_BETWEEN_ATTEMPTS = 24 * 3600
+_TRAINING_BYTES = 1_000_000_000  # the caches take 260 MB, and a disk with less than this has better uses
 
 
 def cache_file(distribution: Distribution, program: str) -> Path:
@@ -40,7 +41,7 @@ def make_in_background(distribution: Distribution) -> None:
         return
     with suppress(OSError), locked(distribution.folder):  # without the caches, starts are only slower
         folder.mkdir(parents=True, exist_ok=True)
-        if not is_locked(folder):
+        if not is_locked(folder) and room.has_room(folder, _TRAINING_BYTES):
             with locked(folder) as lock:
                 arguments = [str(failure), str(os.getpid())]
                 processes.detach_module("training", arguments, folder / "training.log", lock)

@@ -17,6 +17,7 @@ from heapgraph.common.progress import Advance, Progress
 
 if TYPE_CHECKING:
     import requests
+from heapgraph.database.managed import room
 
 PINNED = Path(__file__).with_name("jars.txt")
 # A jar whose checksum matched gets this modification time. A write changes the time, so starts need not hash.
@@ -83,6 +84,7 @@ class Distribution:
             wanted = [jar for jar in self.jars if not (self._is_marked(jar) or self._verify(jar))]
             if wanted:
                 total = sum(jar.size for jar in wanted)
+                room.require_room(self.folder, total + room.RESERVE_BYTES)
                 with progress.step(f"Downloading Neo4j {self.version}", total, "bytes") as advance:
                     self._download(wanted, advance)
             if self._unpacked_browser:

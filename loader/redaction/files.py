@@ -58,10 +58,10 @@ class Counts(NamedTuple):
 
 
 class Redactor:
-    """Equal values get equal stand-ins in all that one redactor copies. Its key is never written."""
+    """Equal values get equal stand-ins under one key. By default that is random, and never written."""
 
-    def __init__(self) -> None:
-        self._key = secrets.token_bytes(32)
+    def __init__(self, key: bytes | None = None) -> None:
+        self._key = key or secrets.token_bytes(32)
         self._values = 0
 
     def copy_dump(self, source: Source, output: IO[bytes]) -> Counts:

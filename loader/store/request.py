@@ -1,12 +1,11 @@
 """What a user asks of one load."""
 
-import getpass
-import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from heapgraph.common.users import whoami
 from heapgraph.loader.store.inventory import Facts, tag_list
 
 OUTLINE_ONLY, BOTH_LEVELS = ["outline"], ["outline", "objects"]
@@ -58,11 +57,3 @@ class Request:
             "loaded_at": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "loaded_by": whoami(),
         }
-
-
-def whoami() -> str:
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        user = "someone"
-    return f"{user}@{socket.gethostname()}"

@@ -18,6 +18,7 @@ module Heapgraph
       @client = Descriptor.new(socket)
       @traces = false
       @tracker = nil
+      @hunter = nil
       OPEN << self
     end
 
@@ -41,6 +42,10 @@ module Heapgraph
       @client.close
     end
 
+    protected
+
+    attr_reader :hunter
+
     private
 
     def next_line
@@ -62,6 +67,7 @@ module Heapgraph
       when "memory" then return Memory.figures(fork: options.include?("fork"))
       when "sample" then return sample
       when "track", "callees", "stacks" then return (@tracker ||= Tracker.new).public_send(command, *options)
+      when "claim" then return claim(options.join(" "))
       when "untrack" then untrack
       when "profile" then profile
       when "gc" then GC.start
@@ -82,6 +88,14 @@ module Heapgraph
         work: Work.allocated_objects, live_objects: GC.stat(:heap_live_slots), loaded_files: $LOADED_FEATURES.size,
         **Memory.status, **(@tracker&.sample || {})
       }
+    end
+
+    # One hunt at a time. The claim is made before the look, so two that race cannot both win.
+    def claim(hunter)
+      @hunter = hunter
+      other = (OPEN - [self]).filter_map { |session| session.hunter }.first
+      @hunter = nil if other
+      { owner: other }
     end
 
     def untrack
