@@ -14,17 +14,7 @@ from heapgraph.api.live import Watcher, agent_path, attach, live_processes, take
 from heapgraph.capture import agent
 from heapgraph.errors import CaptureError, UsageError
 from support import outside
-from support.live import Heap, ruby_process, until
-
-# Makes a dump wait, half written, for as long as the test needs.
-STALLING = """
-Heapgraph.const_get(:Dump).prepend(Module.new do
-  def write_heap
-    @heap_file.syswrite("half")
-    sleep 60
-  end
-end)
-"""
+from support.live import STALLING, Heap, need_namespaces, ruby_process, until
 
 
 def files_in(folder):
@@ -41,13 +31,6 @@ def once_half_written(folder, action):
     thread.start()
     yield
     thread.join()
-
-
-def need_namespaces(*flags):
-    command = [outside.program("unshare"), "--user", "--map-current-user", "--keep-caps", *flags]
-    if subprocess.run([*command, "true"], capture_output=True).returncode:
-        outside.missing("user namespaces")
-    return command
 
 
 def test_dumps_are_private_numbered_and_never_overwritten(tmp_path):

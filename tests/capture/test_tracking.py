@@ -10,7 +10,6 @@ from heapgraph.capture import tracking
 from heapgraph.capture.tracking import TrackRequest
 from heapgraph.common.followed import Route, RouteStep
 from heapgraph.common.frames import place_of
-from heapgraph.diagnosis.traffic import has_traffic
 from heapgraph.errors import CaptureError
 from support.live import ruby_process, until
 
@@ -176,8 +175,8 @@ def test_reading_is_no_traffic(version):
         tracking.track(process, [kept_order(target)])
         first, second = tracking.read(process), tracking.read(process)
         target.ask("100.times { Shop.look }")
-        assert not has_traffic(second.work - first.work)
-        assert has_traffic(tracking.read(process).work - second.work)
+        assert second.work - first.work < 50
+        assert tracking.read(process).work - second.work >= 100
 
 
 def test_following_is_declined_after_a_ractor():
@@ -198,3 +197,35 @@ def test_a_name_that_is_sent_is_never_evaluated(sockets):
             replies.readline()
             client.sendall(b"track k\n")
             assert "error" in json.loads(replies.readline())
+
+
+def test_code_that_can_remove_entries_is_listed(version):
+    with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
+        log = route(target, "Shop", "Module", ("@log", "Array"))
+        tracked = tracking.track(process, [kept_order(target), TrackRequest("log", [log], names=[log])])
+    assert tracked.removals == {"k": ["-e:11"], "log": []}
+
+
+def test_the_method_that_adds_under_another_name_is_found_from_its_caller():
+    code = f"{SHOP}\ndef serve\n  Shop.stow(Shop::KEPT)\nend"
+    with ruby_process(code) as target, attach(target.pid) as process:
+        tracking.track(process, [kept_order(target)])
+        watched, blamed = set(), []
+        while True:
+            target.ask("3.times { serve }")
+            found = tracking.stacks(process)["k"]
+            blamed.append(lines(found[0])[0])
+            if not tracking.watch_callees(process, "k", found, watched):
+                break
+    assert (blamed[0], blamed[-1]) == (18, 13)
+
+
+def test_the_census_lists_large_containers(version):
+    with (
+        ruby_process("ALL = [[0] * 900_000, 'x' * 5_000_000]", version=version) as target,
+        attach(target.pid) as process,
+    ):
+        assert [each[1:3] for each in tracking.census(process)[:2]] == [
+            ("Array", 900_000),
+            ("String", 5_000_000),
+        ]

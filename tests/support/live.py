@@ -27,6 +27,16 @@ while IO.select([$stdin]) && (line = $stdin.gets)
 end
 """
 
+# Makes a dump wait, half written, for as long as the test needs.
+STALLING = """
+Heapgraph.const_get(:Dump).prepend(Module.new do
+  def write_heap
+    @heap_file.syswrite("half")
+    sleep 60
+  end
+end)
+"""
+
 
 class Target:
     def __init__(self, child):
@@ -73,6 +83,13 @@ def assert_detached(pid):
 def need_gem(name):
     if subprocess.run([outside.ruby(), "-e", f"gem {name!r}"], capture_output=True).returncode:
         outside.missing(f"the {name} gem")
+
+
+def need_namespaces(*flags):
+    command = [outside.program("unshare"), "--user", "--map-current-user", "--keep-caps", *flags]
+    if subprocess.run([*command, "true"], capture_output=True).returncode:
+        outside.missing("user namespaces")
+    return command
 
 
 def until(condition, seconds=60):

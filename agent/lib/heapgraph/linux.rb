@@ -3,9 +3,7 @@
 module Heapgraph
   # What only Linux tells. Elsewhere each answer is nil.
   module Linux
-    SYSTEM_CALLS = {
-      "x86_64-linux" => { rt_sigaction: 13, fstatfs: 138 }, "aarch64-linux" => { rt_sigaction: 134, fstatfs: 44 }
-    }.fetch(RUBY_PLATFORM[/\A\w+-linux/], {}).freeze
+    FSTATFS = { "x86_64-linux" => 138, "aarch64-linux" => 44 }[RUBY_PLATFORM[/\A\w+-linux/]]
     LARGEST_FILE = 8192
 
     class << self
@@ -36,29 +34,14 @@ module Heapgraph
         end
       end
 
-      # The address of the C function that handles a signal; 0 for the default, and 1 if the signal is ignored.
-      def signal_handler(name)
-        filled(32) { |action| call(:rt_sigaction, Signal.list.fetch(name), 0, action, 8) }&.first
-      end
-
       # The free and the total bytes of the disk that `file` lies on.
       def disk_space(file)
-        _, block, total, _, free = filled(120) { |statfs| call(:fstatfs, file.fileno, statfs) }
-        [free * block, total * block] if total&.positive?
-      end
+        return unless FSTATFS
 
-      private
-
-      # `syscall` refuses a buffer with a NUL in it.
-      def filled(bytes)
-        buffer = " ".b * bytes
-        yield(buffer) && buffer.unpack("Q*")
-      end
-
-      def call(name, *arguments)
-        return unless SYSTEM_CALLS.key?(name)
-
-        Errors.without_warnings { syscall(SYSTEM_CALLS[name], *arguments) }
+        statfs = " ".b * 120 # `syscall` refuses a buffer with a NUL in it
+        Errors.without_warnings { syscall(FSTATFS, file.fileno, statfs) }
+        _, block, total, _, free = statfs.unpack("Q*")
+        [free * block, total * block] if total.positive?
       rescue SystemCallError, NotImplementedError => e
         Errors.log(e)
       end

@@ -24,7 +24,7 @@ module Heapgraph
       error = nil
       value = start do
         yield
-      rescue StandardError => e
+      rescue StandardError, ScriptError => e
         error = e
       end.value
       error ? raise(error) : value

@@ -7,14 +7,15 @@ module Heapgraph
     OBJECT_BYTES = 80 # of a slot, with its share of a page that is copied for it
     # About how many batches a heap is cut into. A batch that makes much garbage takes several copies.
     BATCHES = 32
+    OBJECTS_AT_ONCE = 16
     LEAST_OBJECTS = 10_000
 
     # `fork` runs a block in a copy, and returns its value as text.
-    def initialize(sidecar, garbage_bytes, &fork)
+    def initialize(sidecar, garbage_bytes, addresses, &fork)
       @sidecar = sidecar
       @garbage_bytes = garbage_bytes
       @fork = fork
-      @names = Names.new(sidecar, heap_holds_still: true)
+      @names = Names.new(sidecar, heap_holds_still: true, addresses: addresses)
     end
 
     def write
@@ -38,8 +39,7 @@ module Heapgraph
       full = allocated_bytes + @garbage_bytes
       while at < batch.size
         pair = @names.write(batch[at], from_pair: pair) { allocated_bytes > full }
-        at += 1 if pair.zero?
-        break if allocated_bytes > full
+        break if pair.positive? || (((at += 1) % OBJECTS_AT_ONCE).zero? && allocated_bytes > full)
       end
       @sidecar.flush
       [at, pair, @sidecar.name_count].join(" ")

@@ -8,7 +8,7 @@ module Heapgraph
     YIELDS_WHILE_WRITING = ("3.0"..."3.4").cover?(RUBY_VERSION)
     TEXT_BYTES_PER_OBJECT = 300
     # The garbage that a copy may make: a share of RSS, or less where memory is short, which makes the dump slower.
-    GARBAGE_SHARE = 1 / 24.0
+    GARBAGE_SHARE = 1 / 32.0
     LEAST_GARBAGE_BYTES = 1 << 20
     # What any copy needs besides: the pages that Ruby touches to run it, and its page tables.
     COPY_BYTES = 4 << 20
@@ -33,7 +33,7 @@ module Heapgraph
       @forked = fork || Ractors.running?
       @forked ? check_room_for_copy : check_room_in_process
       Tracing.budget&.hold
-      GC.start if gc
+      Collection.run(full: true) if (@may_collect = gc)
       @forked ? write_in_copy(requester) : write_in_process
     ensure
       let_go if locked
@@ -43,11 +43,11 @@ module Heapgraph
     private
 
     def check_room_for_copy
-      rss = Memory.status[:rss_bytes].to_i
-      fixed = COPY_BYTES + (rss * PAGE_TABLE_SHARE)
+      @rss_bytes = Memory.status[:rss_bytes].to_i
+      fixed = COPY_BYTES + (@rss_bytes * PAGE_TABLE_SHARE)
       @limit.require_room(fixed + (2 * LEAST_GARBAGE_BYTES), "a forked dump")
       spare = @limit.room&.then { |room| (room.bytes - fixed) / 4 }
-      @garbage_bytes = [[[rss * GARBAGE_SHARE, COPY_BYTES].max, spare].compact.min, LEAST_GARBAGE_BYTES].max
+      @garbage_bytes = [[[@rss_bytes * GARBAGE_SHARE, COPY_BYTES].max, spare].compact.min, LEAST_GARBAGE_BYTES].max
     end
 
     # The list of all objects, and room on the heap for the garbage of naming them, come to about a slot each.
@@ -87,20 +87,26 @@ module Heapgraph
 
     # The copy itself only watches the memory limit, which the application's busy threads could keep this thread from doing.
     def write_in_copy(requester)
-      ForkedTask.new([@heap_file, @names_file], prepare: -> { prepare }, forked: -> { let_go }, requester: requester).run do
+      callbacks = { prepare: -> { prepare }, forked: -> { let_go }, watch: (PageReuse.new(@rss_bytes) if @may_collect && !Collection::IGNORES_EMPTY_PAGES) }
+      ForkedTask.new([@heap_file, @names_file], **callbacks, requester: requester).run do
         Process.setrlimit(:FSIZE, [@max_bytes, Process.getrlimit(:FSIZE).first].min) if @max_bytes
         @header.merge!(Memory.breakdown_from_copy(@header[:pid], thorough: true, limit: @limit))
         # The tracer's table stays as it is. Stopping it spares the copy a record for each object that it makes.
         ObjectSpace.trace_object_allocations_stop if Tracing.on?
         sidecar = begin_sidecar { in_further_copy { write_heap } }
         @heap_file.close
-        Batches.new(sidecar, @garbage_bytes, &method(:in_further_copy)).write
+        Batches.new(sidecar, @garbage_bytes, fastest_addresses, &method(:in_further_copy)).write
         sidecar.finish
       end
     end
 
+    # Fiddle gives an address in a tenth of the time, and makes no garbage. Malloc's figures prove that it loads.
+    def fastest_addresses
+      (Errors.suppress { Malloc.load_fiddle.then { Fiddle.method(:dlwrap) } } if @header[:allocator]) || Core.method(:address)
+    end
+
     def in_further_copy
-      ForkedTask.new([@heap_file, @names_file].reject(&:closed?), limit: @limit).run do
+      ForkedTask.new([@heap_file, @names_file].reject(&:closed?), watch: @limit.method(:watch)).run do
         yield
       rescue Errno::EFBIG
         raise Declined.new("the dump would take more than the #{Sizes.text(@max_bytes.to_i)} that its disk can spare",

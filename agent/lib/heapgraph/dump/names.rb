@@ -9,7 +9,12 @@ module Heapgraph
     PAIRS_AT_ONCE = 256
 
     # Unless the heap holds still, other threads run meanwhile.
-    def initialize(sidecar, heap_holds_still:)
+    # `addresses` gives an object's address.
+    def initialize(sidecar, heap_holds_still:, addresses: Core.method(:address))
+      @addresses = addresses
+      # Most objects are of these, and calling a method directly makes a third of the garbage.
+      @plain_classes = [String, Array, Hash].select { |klass| klass.instance_method(:instance_variables).owner == Kernel }
+                                            .each_with_object({}.compare_by_identity) { |klass, all| all[klass] = true }
       @sidecar = sidecar
       @heap_holds_still = heap_holds_still
       @constant_names = Symbol.all_symbols.keep_if { |name| name.encoding == Encoding::US_ASCII && name.match?(/\A[A-Z]\w*\z/) }
@@ -72,7 +77,7 @@ module Heapgraph
       case object
       when String, Array, Hash then nil
       when Struct then fields(STRUCT_FIELDS.bind_call(object))
-      when Proc then locals(Errors.suppress { BINDING.bind_call(object) }) # a proc written in C has none
+      when Proc then locals(binding_of(object))
       when Binding then locals(object)
       when Thread then thread_locals(object)
       else fields(DATA_FIELDS.bind_call(object)) if DATA_FIELDS && Data === object
@@ -80,7 +85,7 @@ module Heapgraph
     end
 
     def variables(object)
-      names = IVARS.bind_call(object)
+      names = @plain_classes[ObjectSpace.internal_class_of(object)] ? object.instance_variables : IVARS.bind_call(object)
       names.each do |name|
         value = add(IVAR.bind_call(object, name), label("%s", name))
         next unless Limits.bound?(name, value)
@@ -97,7 +102,7 @@ module Heapgraph
 
     # The value is stored as an odd number, which the reader cannot mistake for an address.
     def add_limit(value, pattern, name)
-      @sidecar.add(@owner ||= Core.address(@object), (value << 1) | 1, label(pattern, name))
+      @sidecar.add(@owner ||= @addresses.call(@object), (value << 1) | 1, label(pattern, name))
     end
 
     def pairs(hash, from)
@@ -122,14 +127,20 @@ module Heapgraph
       when Integer then add(value, key.between?(0, 0x7fffffff) ? (key << 2) | Sidecar::INTEGER_KEY : label("[%p]", key))
       when Symbol
         # A symbol made at run time is an object and may be user input, which redaction must be able to hide.
-        address = Core.address(key)
+        address = @addresses.call(key)
         add(value, address.nobits?(7) ? (address << 2) | Sidecar::OBJECT_KEY : label("[%p]", key))
-      else add(value, (Core.address(key) << 2) | Sidecar::OBJECT_KEY) if on_heap?(key)
+      else add(value, (@addresses.call(key) << 2) | Sidecar::OBJECT_KEY) if on_heap?(key)
       end
     end
 
     def fields(values)
       values.each { |name, value| add(value, label(".%s", name)) }
+    end
+
+    def binding_of(block)
+      BINDING.bind_call(block)
+    rescue ArgumentError # a proc written in C has none
+      nil
     end
 
     def locals(scope)
@@ -160,7 +171,7 @@ module Heapgraph
     end
 
     def add(value, label)
-      @sidecar.add(@owner ||= Core.address(@object), Core.address(value), label) if on_heap?(value)
+      @sidecar.add(@owner ||= @addresses.call(@object), @addresses.call(value), label) if on_heap?(value)
       value
     end
 

@@ -57,6 +57,18 @@ module Heapgraph
         ObjectSpace.trace_object_allocations_clear unless on?
       end
 
+      # Only while the collector is off, since a record would outlive an object that is freed meanwhile.
+      def suspended
+        return yield unless @is_ours
+
+        begin
+          ObjectSpace.trace_object_allocations_stop
+          yield
+        ensure
+          ObjectSpace.trace_object_allocations_start if @is_ours
+        end
+      end
+
       # Frees the records so far, and goes on.
       def start_afresh
         ObjectSpace.trace_object_allocations_clear

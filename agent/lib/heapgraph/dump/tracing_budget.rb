@@ -19,7 +19,7 @@ module Heapgraph
       @is_held = @has_started_afresh = false
       MemoryLimit.new.require_room(2 * @max_records * RECORD_BYTES, "allocation tracing", HINT)
       collect
-      refuse_bursts if GC.stat(:heap_free_slots) > 2 * @max_records
+      refuse_bursts if GC.stat(:heap_free_slots) > 2 * @max_records || GC.stat.fetch(:heap_empty_pages, 0).positive?
     end
 
     def watch
@@ -73,7 +73,7 @@ module Heapgraph
     end
 
     def collect
-      GC.start(full_mark: false, immediate_sweep: true)
+      Collection.run(full: false)
     end
 
     def begin_counting

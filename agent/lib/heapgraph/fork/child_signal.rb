@@ -7,21 +7,23 @@ module Heapgraph
     TRAP = Signal.method(:trap)
     NO_HANDLER = [nil, "", "DEFAULT", "SYSTEM_DEFAULT", "IGNORE"].freeze
 
+    # Ruby tells a signal's handler only in exchange for another. That would undo an order to ignore the signal, or a handler
+    # in C. So a copy makes the exchange and reports, and this is its latest answer. Until then a handler is assumed.
+    @is_handled = true
+
     class << self
-      # Ruby tells a signal's handler only in exchange for another.
+      attr_accessor :is_handled
+
+      # For a copy, where no handler of the application's may run.
+      def reset
+        @is_handled = !NO_HANDLER.include?(TRAP.call("CHLD", "DEFAULT"))
+      end
+
       def expect(copy)
-        return unless goes_to_ruby?
+        return unless @is_handled
 
         filter = new(copy)
         filter.stand_in_for(TRAP.call("CHLD", filter))
-      end
-
-      private
-
-      # `trap` cannot put back a handler that a C library has installed, and must not lift an order to ignore.
-      def goes_to_ruby?
-        handler = Linux.signal_handler("CHLD") or return true
-        handler > 1 && %w[TERM INT HUP QUIT ALRM USR1 USR2].any? { |name| Linux.signal_handler(name) == handler }
       end
     end
 

@@ -3,9 +3,9 @@
 module Heapgraph
   # A forked copy of the process, which the application and its libraries do not notice.
   module Fork
-    # Ruby needs SIGCHLD to wait. Ignoring the other two turns them into errors of a write.
-    SIGNALS = Hash.new("SYSTEM_DEFAULT").update("CHLD" => "DEFAULT", "PIPE" => "IGNORE", "XFSZ" => "IGNORE").freeze
-    UNTRAPPABLE = %w[EXIT KILL STOP SEGV BUS ILL FPE VTALRM CLD].freeze
+    # Ignoring these two turns them into errors of a write.
+    SIGNALS = Hash.new("SYSTEM_DEFAULT").update("PIPE" => "IGNORE", "XFSZ" => "IGNORE").freeze
+    UNTRAPPABLE = %w[EXIT KILL STOP SEGV BUS ILL FPE VTALRM CHLD CLD].freeze
     @is_copy = false
 
     class << self
@@ -17,7 +17,7 @@ module Heapgraph
       def start(keep:)
         holding(Thread.list) do
           child = Children.start { bare_fork }
-          next child.tap { ChildSignal.expect(child) unless copy? } if child&.positive?
+          next child if child&.positive?
 
           begin
             detach unless copy?
@@ -51,6 +51,7 @@ module Heapgraph
 
       def detach
         @is_copy = true
+        ChildSignal.reset
         (Signal.list.keys - UNTRAPPABLE).each { |name| Errors.suppress { ChildSignal::TRAP.call(name, SIGNALS[name]) } }
         Children.forget
         Process.setpgid(0, 0) # or a Ctrl-C would end it before the application has decided

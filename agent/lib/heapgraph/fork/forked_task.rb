@@ -13,24 +13,22 @@ module Heapgraph
     # Longer than a copy can wait for a task of its own to start.
     STILL_SECONDS = 20
     LEAVE_SECONDS = 1
-    # Reading the memory in use takes at most a tenth of the time, and happens no more often than this.
-    WATCH_SECONDS = 0.02
-    NICENESS = 5
 
     class << self
       # In a copy: the pipe that becomes readable once its parent wants it gone.
       attr_accessor :dismissal
     end
 
-    # `prepare` is called just before each fork, with the collector off, and `forked` after it. The copy keeps only `files`
-    # open. It is given up after `seconds`, as soon as `requester`, an IO, hangs up, or when `limit`, a MemoryLimit, comes near.
-    def initialize(files, prepare: nil, forked: nil, seconds: nil, requester: ForkedTask.dismissal, limit: nil)
+    # The copy keeps only `files` open, and is given up after `seconds`, or as soon as `requester`, an IO, hangs up.
+    # `prepare` is called just before each fork, with the collector off, and `forked` after it. `watch` is called
+    # with the copy's pid while it works. It gives the seconds until its next call, or raises to end the copy.
+    def initialize(files, prepare: nil, forked: nil, watch: nil, seconds: nil, requester: ForkedTask.dismissal)
       @files = files
       @prepare = prepare
       @forked = forked
       @seconds = seconds
       @requester = requester
-      @limit = limit
+      @watch = watch
     end
 
     # Returns the block's value as a line of text, or raises its error.
@@ -56,11 +54,13 @@ module Heapgraph
         Fork.start(keep: [*@files, from_copy, orders]) { serve(orders, from_copy, &work) }
       end
       from_copy.close
+      @awaited = [answers, @requester].compact
       @forked&.call
       return unless heard?(answers, timeout)
       return if answers.eof? && Ractors.running? # Ruby may also abort a copy that inherits a lock
 
-      has_begun = line_from(answers)
+      ChildSignal.is_handled = (has_begun = line_from(answers)) == "true"
+      ChildSignal.expect(copy) unless Fork.copy?
       to_copy.write("\n")
       wait_for(copy, answers)
       line_from(answers)
@@ -71,10 +71,9 @@ module Heapgraph
 
     # After a failure the copy leaves at once, since memory may be short.
     def serve(orders, answers)
-      answers.write("\n")
+      answers.write("#{ChildSignal.is_handled}\n")
       return unless orders.read(1)
 
-      Errors.suppress { Process.setpriority(Process::PRIO_PROCESS, 0, NICENESS) } unless ForkedTask.dismissal
       ForkedTask.dismissal = orders
       answers.write("value\t#{yield}\n")
       orders.read(1)
@@ -109,7 +108,7 @@ module Heapgraph
     end
 
     def heard?(answers, seconds)
-      readable, = IO.select([answers, @requester].compact, nil, nil, seconds)
+      readable, = IO.select(@awaited, nil, nil, seconds)
       return false unless readable
 
       readable.include?(answers) or raise Error, "the dump was abandoned"
@@ -118,7 +117,7 @@ module Heapgraph
     def wait_for(copy, answers)
       began = moved = looked = Clock.now
       used = nil
-      until heard?(answers, @limit ? watch_memory(copy) : 1)
+      until heard?(answers, @watch&.call(copy) || 1)
         next if Clock.now - looked < 1
 
         looked = Clock.now
@@ -127,13 +126,6 @@ module Heapgraph
         raise Error, "the forked copy locked up, and stood still for #{STILL_SECONDS} seconds; try again" if looked - moved >= STILL_SECONDS
         raise Error, "the forked copy took over #{@seconds} seconds" if @seconds && looked - began >= @seconds
       end
-    end
-
-    # Returns the seconds until the next look.
-    def watch_memory(copy)
-      began = Clock.thread_time
-      @limit.enforce([Process.pid, copy])
-      [WATCH_SECONDS, 10 * (Clock.thread_time - began)].max
     end
 
     # A copy whose file is a full pipe is not idle: it waits for a slow reader.

@@ -14,6 +14,7 @@ module Heapgraph
     NO_LIMIT = 1 << 60 # how v1 says "max"
     # What the application may need before a copy is gone: a twentieth of the limit, within these bounds.
     RESERVE = ((4 << 20)..(128 << 20)).freeze
+    WATCH_SECONDS = 0.02
     HINT = "Raise the limit for a while, or dump earlier in the life of the process."
 
     # `stated` is a limit that no cgroup shows. It covers this process and its copies.
@@ -39,9 +40,13 @@ module Heapgraph
                          "#{Sizes.text([left.bytes, 0].max)} can be spared #{describe(left)}", hint)
     end
 
-    def enforce(copies)
-      left = room(copies)
+    # Raises if room runs out beside `copy`. Returns the seconds until the next look, so that looking takes a tenth of the time.
+    def watch(copy)
+      began = Clock.thread_time
+      left = room([Process.pid, copy] - [@pid])
       raise Declined.new("memory ran short #{describe(left)}, so the forked copy was ended", HINT) if left&.bytes&.negative?
+
+      [WATCH_SECONDS, 10 * (Clock.thread_time - began)].max
     end
 
     private

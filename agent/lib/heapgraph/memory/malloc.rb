@@ -14,7 +14,7 @@ module Heapgraph
         $VERBOSE = nil
         folders = %w[fiddle.so fiddle.bundle fiddle.rb].filter_map { |name| folder_of(name) }
         $LOAD_PATH.unshift(*folders)
-        load File.join(folders.last, "fiddle.rb")
+        Threads.aside { load File.join(folders.last, "fiddle.rb") } # a signal handler may not load files
       end
 
       def state

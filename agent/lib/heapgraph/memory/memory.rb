@@ -52,9 +52,9 @@ module Heapgraph
       # Returns the block's value as a line of text, or nil if the copy fails.
       def in_copy(files, limit, prepare = nil)
         limit.require_room(FIDDLE_BYTES, "reading malloc's figures")
-        ForkedTask.new(files, prepare: prepare, seconds: TIMEOUT_SECONDS, limit: (limit if Fork.copy?)).run do
+        ForkedTask.new(files, prepare: prepare, seconds: TIMEOUT_SECONDS, watch: (limit.method(:watch) if Fork.copy?)).run do
           ObjectSpace.trace_object_allocations_stop if Tracing.on? # or the tracer's table might grow
-          Thread.new { Errors.suppress { Malloc.load_fiddle } }.join # a signal handler may not load files
+          Errors.suppress { Malloc.load_fiddle }
           yield
         end
       rescue Error, SystemCallError, NotImplementedError => e # no working copy, which is no reason to fail a dump

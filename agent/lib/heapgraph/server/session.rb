@@ -28,7 +28,7 @@ module Heapgraph
       reply(protocol: Agent::PROTOCOL, version: VERSION, ruby_version: RUBY_VERSION, profiles: PROFILES)
       while (line = next_line)
         words = line.split(" ")
-        Work.apart(at_most: SEARCHES.include?(words.first) ? 1 << 60 : 1000) { reply(answer(*words)) }
+        send_line(Work.apart(at_most: SEARCHES.include?(words.first) ? 1 << 60 : 1000) { Json.generate(answer(*words)) })
       end
     ensure
       close
@@ -53,9 +53,13 @@ module Heapgraph
       @client.io.gets("\n", LONGEST_COMMAND)
     end
 
-    # `write` to a client that has gone raises SIGPIPE, which the application may have made fatal.
     def reply(answer)
-      rest = "#{Json.generate(answer)}\n"
+      send_line(Json.generate(answer))
+    end
+
+    # `write` to a client that has gone raises SIGPIPE, which the application may have made fatal.
+    def send_line(json)
+      rest = "#{json}\n"
       rest = rest.byteslice(@client.io.send(rest, NO_SIGPIPE)..) until rest.empty?
     end
 
@@ -70,7 +74,7 @@ module Heapgraph
       when "claim" then return claim(options.join(" "))
       when "untrack" then untrack
       when "profile" then profile
-      when "gc" then GC.start
+      when "gc" then Collection.run(full: true)
       when "trace" then options.include?("on") ? trace_on(options.include?("while-connected")) : trace_off
       when "dump" then dump(options)
       else raise Error, "unknown command"

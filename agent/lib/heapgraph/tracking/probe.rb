@@ -32,7 +32,7 @@ module Heapgraph
         @events += 1
         Thread.handle_interrupt(UNINTERRUPTED) do
           before = sampler.count
-          sampler.notice(trace)
+          Work.apart { sampler.notice(trace) }
           @samples += sampler.count - before
         rescue StandardError, SystemStackError
           mute

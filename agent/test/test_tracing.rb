@@ -1,0 +1,39 @@
+# frozen_string_literal: true
+
+require "helper"
+
+class TestTracing < AgentTest
+  START = "Heapgraph.const_get(:Tracing).start(within_budget: true)"
+
+  def test_old_records_are_dropped_and_new_objects_still_get_their_line
+    assert_equal "[nil, 4]\n", ruby(<<~RUBY)
+      #{START}
+      kept = [Object.new]
+      60.times { kept << Array.new(1000) { Object.new }; sleep 0.01 }
+      p [ObjectSpace.allocation_sourceline(kept.first), ObjectSpace.allocation_sourceline(Object.new)]
+    RUBY
+  end
+
+  def test_a_process_that_allocates_in_large_bursts_is_not_traced
+    assert_match(/allocates \d+ objects at a stretch/, ruby(<<~RUBY))
+      Array.new(600_000) { Object.new }.clear
+      GC.start
+      Thread.new { loop { Array.new(400_000) { Object.new }.clear; sleep 0.2 } }
+      #{START} rescue puts $!.message
+    RUBY
+  end
+
+  def test_an_early_collection_does_not_enlarge_the_heap
+    assert_equal "true\n", ruby(<<~RUBY)
+      kept = Array.new(100_000) { |at| ["row \#{at}"] }
+      work = ->(rounds) { rounds.times { Array.new(1000) { Object.new } } }
+      work[1000]
+      GC.start
+      work[1000]
+      before = GC.stat(:heap_allocated_pages)
+      6.times { |turn| work[2]; Heapgraph.const_get(:Collection).run(full: turn.odd?) }
+      work[1000]
+      p GC.stat(:heap_allocated_pages) < before * 1.05 || [before, GC.stat(:heap_allocated_pages), kept.size]
+    RUBY
+  end
+end
