@@ -174,7 +174,7 @@ def verdict_words(
             return f"After the last dump {what}, and no dump shows why.", "Hunt again, to the end."
     if observed and observed.least_bytes_per_hour:
         return (
-            f"Nothing grew by more than {size(observed.least_bytes_per_hour)} an hour "
+            f"Nothing leaked faster than {size(observed.least_bytes_per_hour)} an hour "
             f"in {duration(observed.seconds)} under traffic.",
             "A slower leak, or a job that did not run meanwhile, takes a longer look.",
         )
