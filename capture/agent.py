@@ -29,7 +29,7 @@ PROTOCOL = 2
 GREETING_SECONDS = 15.0
 SILENCE_SECONDS = 180.0  # a full GC of a very large heap fits in this
 DUMP_BYTES_PER_OBJECT = 300
-_HEAP_SHARE = 0.8  # of a dump and its names together, at least
+_WITH_NAMES = 1.25  # a dump and its names together, at most
 _REDACTED_COPIES = 2.2  # the raw dump and its copy, whose stand-ins are longer than most strings
 _POLL_SECONDS = 0.2
 _REOPENING_SECONDS = 3.0  # an agent replaces a socket that the application closed within this
@@ -113,9 +113,9 @@ class AgentProcess(LiveProcess):
             )
 
     def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
-        copies = _REDACTED_COPIES if self.redact else 1
-        allowance = disk_space.allowance(self.pid, path.parent, round(self._estimate(fork) * copies))
-        max_bytes = round(allowance.max_bytes / copies * _HEAP_SHARE)
+        overhead = _WITH_NAMES * (_REDACTED_COPIES if self.redact else 1)
+        allowance = disk_space.allowance(self.pid, path.parent, round(self._estimate(fork) * overhead))
+        max_bytes = round(allowance.max_bytes / overhead)
         with (
             dump_files(path, self.redact) as files,
             self.progress.step(f"Dumping process {self.pid} to {path}", unit="bytes") as advance,

@@ -108,7 +108,8 @@ class Target:
                 self.recorder.files or isinstance(error, DumpDeclinedError)
             ):
                 raise
-            self.recorder.notice("no dump", f"{error.message} {error.hint}")
+            if not self.timeline.has_notice("no dump"):
+                self.recorder.notice("no dump", f"{error.message} {error.hint}")
         self.read()
         if self._traces:
             self._traces = False

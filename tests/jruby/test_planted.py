@@ -64,7 +64,7 @@ def dump(request, tmp_path_factory):
     ) as ruby:
         assert ruby.stdout.readline() == b"ready\n"
         with pytest.raises(CaptureError, match="Cannot write"):
-            jvm.dump(ruby.pid, path.parent / "missing" / path.name)
+            jvm.dump(ruby.pid, Path(__file__, "no folder", path.name))
         jvm.dump(ruby.pid, path)
     return path
 

@@ -27,7 +27,7 @@ LINE = next(n for n, text in enumerate(PROGRAM.read_text().splitlines(), 1) if "
 
 # Each command, and how to run it. The hunt comes first, since the others look at its dumps.
 COMMANDS = {
-    "hunt": ["hunt {pid} --every 1s --for 20s --dumps hunted"],
+    "hunt": ["hunt {pid} --every 1s --for 90s --dumps hunted"],
     "run": ["run --every 1s -o ran.json --dumps ran -- {ruby} {program} --db=postgres://u:SEKRETargv@db"],
     "capture": ["capture {pid} -o captured", "capture {pid} --in-process --via env -o relayed"],
     "ps": ["ps", "ps --via env"],
