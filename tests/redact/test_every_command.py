@@ -50,7 +50,7 @@ COMMANDS = {
     "load": ["load {last}"],
     "query": ["query threads {last}", "query top-paths {last}"],
     "queries": ["queries"],
-    "cypher": ["cypher 'MATCH (n {{dump: $dump}}) RETURN n, [(n)-[r]->() | r]'"],
+    "cypher": ["cypher 'MATCH (o:Object {{dump: $dump}}) RETURN collect(DISTINCT o.value)'"],
     "browser": ["browser top-paths {last} --no-open"],
     "dumps": ["dumps"],
     "db": ["db status"],
@@ -100,7 +100,7 @@ def test_no_command_shows_or_leaves_a_secret(cli, graph, home, tmp_path):
                 assert SECRET.decode() not in result.stdout + result.stderr, line
                 if name == "hunt":
                     values |= found_by_the_hunt(json.loads(result.stdout))
-                    values["name"] = graph.dump(values["last"]).name
+                    values["name"] = graph.dump(values["first"]).name
                 elif name == "leaks":
                     assert json.loads(result.stdout)["verdict"] == "leak"
         # The search must be able to fail.
