@@ -56,6 +56,8 @@ def _block_files(last: LoadedDump, suspect: Suspect, found: Candidate) -> list[s
     """The files of the blocks nearest to the holder. Blocks further in are only kept by these."""
     entries = gain(found.lead.growth.amounts)
     blocks = [p for p in found.contents if p.class_name == "Proc" and is_most(p.new_objects, entries)]
+    near = {suspect.fingerprint, *(each.growth.entry.key for each in found.findings)}
+    blocks = [p for p in blocks if {p.key, p.owner_key} & near or suspect.path.startswith(p.path)]
     if not blocks or suspect.grows_by == "size" or last.facts["runtime"] != "cruby":
         return []
     from heapgraph.loader.analysis.block_files import block_files

@@ -89,6 +89,9 @@ def _can_cause(seen: Observations, cause: Candidate, effect: Candidate) -> bool:
     own, caused = (bytes_gained(each.findings, seen.recent) for each in (cause, effect))
     trends = get_args(Trend)
     if trends.index(cause.lead.trend) <= trends.index(effect.lead.trend):
+        # A list of weak references is a small leak of its own, unless it tracks classes that leak.
+        if _is_weak(seen, effect) and principal_of(seen, cause)[0].class_name != "Class":
+            return False
         return caused <= DEFAULTS.side_effect_factor * own
     return own >= DEFAULTS.side_effect_factor * caused
 

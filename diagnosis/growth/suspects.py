@@ -21,6 +21,7 @@ def as_suspect(seen: Observations, candidate: Candidate, trend: Trend) -> Suspec
     principal, via = principal_of(seen, candidate)
     holders = [_named(holder, principal) for holder in candidate.holders]
     counts, sizes = _series(candidate, principal)
+    sites = _sites(candidate, principal, via)
     return Suspect(
         path=principal.path,
         class_name=principal.class_name,
@@ -31,14 +32,14 @@ def as_suspect(seen: Observations, candidate: Candidate, trend: Trend) -> Suspec
         holders=holders,
         via=[path.class_name for path in via],
         holder_count=len(holders) + max(each.growth.gainers.unlisted for each in candidate.findings),
-        sites=_sites(candidate, principal, via),
+        sites=sites,
         samples=_samples(candidate),
         fingerprint=principal.key,
         next="",
         cypher="",
         evidence=_evidence(seen, candidate) if len(seen.dumps) > 1 else None,
         app_line=_rebuilding_line(candidate.lead) if len(seen.dumps) > 1 else None,
-        signs=["removal"] if trend == "steady" and any(map(_has_cleanup, candidate.findings)) else [],
+        signs=_signs(candidate, principal, sites) if trend == "steady" else [],
     )
 
 
@@ -96,6 +97,14 @@ def _evidence(seen: Observations, candidate: Candidate) -> Evidence:
         arrival_generations=survival.generations,
         generations=survival.interval_generations,
     )
+
+
+def _signs(candidate: Candidate, principal: PathHistory, sites: list[AllocationSite]) -> list[str]:
+    signs = {
+        "removal": any(map(_has_cleanup, candidate.findings)),
+        "one site": any(is_most(site.new_objects, max(principal.new_objects, 2)) for site in sites),
+    }
+    return [sign for sign, applies in signs.items() if applies]
 
 
 def _has_cleanup(finding: Finding) -> bool:

@@ -138,6 +138,7 @@ class OwnerPathOutline:
         found = np.empty(len(self._structure.owner_order), np.int64)
         found[self._structure.owner_order] = np.arange(len(found), dtype=np.int32)
         found = found[: len(has_sample)]
+        found[tables.generation >= 0] += len(self._structure.owner_order)  # the VM's tables keep no order
         found[~has_sample] = -1
         latest = self._best_rows(found, size)
         return {

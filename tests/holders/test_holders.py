@@ -92,7 +92,7 @@ def test_a_weak_map_does_not_lead(leaks):
 @extended
 def test_the_default_of_a_hash_is_told_from_a_cache(leaks):
     (suspect,) = leaks("hash_default").suspects
-    assert suspect.signs == ["hash default"] and "its own copy" in suspect.remedy.summary
+    assert "hash default" in suspect.signs and "its own copy" in suspect.remedy.summary
 
 
 @extended
