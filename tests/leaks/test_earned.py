@@ -157,4 +157,4 @@ def test_objects_that_a_compaction_moved_are_no_turnover(graph, tmp_path, mode):
     subprocess.run([outside.ruby("3.4"), "--disable-gems", "-e", COMPACTING, tmp_path, mode], check=True)
     report = graph.leaks(*sorted(tmp_path.iterdir()))
     assert (report.verdict, report.suspects[0].counts) == ("leak", [3100, 3200, 3300])
-    assert "compacted" in report.warnings[0]
+    assert (report.suspects[0].evidence.still_held, report.warnings) == (3100, [])
