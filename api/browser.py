@@ -10,7 +10,8 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from heapgraph.api.library import Examples
-from heapgraph.api.loaded import DumpReference, Session
+from heapgraph.api.store import Store
+from heapgraph.api.stored import DumpReference
 from heapgraph.common.errors import HeapgraphError
 from heapgraph.queries import catalog
 
@@ -31,7 +32,7 @@ class BrowserLink:
 
 
 def browser_link(
-    graph: Session,
+    store: Store,
     query: str | None = None,
     dumps: Sequence[DumpReference] = (),
     parameters: Mapping[str, Any] | None = None,
@@ -39,9 +40,9 @@ def browser_link(
     """`query` is a query's name or file, or Cypher. The objects are loaded if it needs them."""
     is_cypher = query is not None and len(query.split()) > 1 and not query.endswith(".cypher")
     chosen = catalog.ad_hoc(query) if query and is_cypher else catalog.find(query or FIRST_QUERY)
-    cypher = Examples(graph, dumps).runnable(chosen, parameters or {})
+    cypher = Examples(store, dumps).runnable(chosen, parameters or {})
 
-    address, server = graph.database.address, graph.database.server
+    address, server = store.database.address, store.database.server
     # In a container, the user's web browser reaches the server by other addresses than this process does.
     uri = address.uri if server else os.environ.get("HEAPGRAPH_BROWSER_BOLT") or address.uri
     parts = urlsplit(uri)
@@ -64,15 +65,15 @@ def browser_link(
     )
 
 
-def write_browser_files(graph: Session, folder: str | os.PathLike[str]) -> list[Path]:
+def write_browser_files(store: Store, folder: str | os.PathLike[str]) -> list[Path]:
     """Write the library as favourites, with values from the dump loaded last, and the style sheet."""
-    examples = Examples(graph)
+    examples = Examples(store)
     # Browser names a favourite after its first line.
     scripts = {
         f"heapgraph {query.topic}/{query.name}.cypher": (
             f"// {query.name}\n{query.header}\n{examples.runnable(query, {})}\n"
         )
-        for query in catalog.all_queries(graph.progress.warn)
+        for query in catalog.all_queries(store.progress.warn)
     }
     favourites, style = Path(folder, "heapgraph-favourites.zip"), Path(folder, "heapgraph.grass")
     try:

@@ -5,8 +5,9 @@ from itertools import pairwise
 from typing import Literal, get_args
 
 from heapgraph.api.comparing import compare_objects
-from heapgraph.api.loaded import DumpReference, Session
 from heapgraph.api.series import as_series
+from heapgraph.api.store import Store
+from heapgraph.api.stored import DumpReference, StoredDump, query_series
 from heapgraph.common.errors import UsageError
 from heapgraph.common.rows import Rows
 from heapgraph.queries.checks import check_identity
@@ -40,7 +41,7 @@ class Diff:
 
 
 def diff(
-    graph: Session,
+    store: Store,
     *dumps: DumpReference,
     by: DiffBy = "class",
     limit: int = 20,
@@ -54,16 +55,18 @@ def diff(
         raise UsageError(f"A diff by {by} takes {wanted} dumps, not {len(dumps)}.", "Give the oldest first.")
     if class_name and by != "object":
         raise UsageError(f"A diff by {by} cannot be narrowed to a class.", "Pass --by object.")
-    series = as_series([graph.dump(dump) for dump in dumps])
+    series = as_series([StoredDump.find(store, dump) for dump in dumps])
     names = [dump.label for dump in series.dumps]
     if by != "object":
-        rows = graph.query(f"{by}-growth", *series.dumps, limit=limit + 1)
-        threshold = None if by == "class" else max(d.facts[f"{by}_threshold_bytes"] for d in series.dumps)
+        rows = query_series(f"{by}-growth", *series.dumps, limit=limit + 1)
+        threshold = (
+            None if by == "class" else max(getattr(d.info, f"{by}_threshold_bytes") for d in series.dumps)
+        )
         return Diff(
             by, names, Rows(rows[:limit], rows.columns), len(rows) > limit, series.warnings, threshold
         )
 
-    check_identity([dump.labelled_facts for dump in series.dumps])
+    check_identity([dump.labelled_info for dump in series.dumps])
     turnover = [
         Turnover(before.label, after.label, **compare_objects("object-turnover", before, after)[0])
         for before, after in pairwise(series.dumps)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.common.rows import Row
 
 _COPIED = ("label", "address", "objects", "bytes", "retained_objects", "retained_bytes")
@@ -15,7 +15,7 @@ class DominatorTree:
     groups: list[Row]  # largest first; `parent` is an index into this list
 
 
-def dominator_tree(dump: LoadedDump, limit: int = 80) -> DominatorTree:
+def dominator_tree(dump: StoredDump, limit: int = 80) -> DominatorTree:
     rows = dump.query("dominator-tree", limit=limit)
     position = {row["branch"].element_id: index for index, row in enumerate(rows)}
     groups = [
@@ -26,4 +26,4 @@ def dominator_tree(dump: LoadedDump, limit: int = 80) -> DominatorTree:
         }
         for row in rows
     ]
-    return DominatorTree(dump.label, dump.facts["reachable_bytes"], groups)
+    return DominatorTree(dump.label, dump.info.reachable_bytes, groups)

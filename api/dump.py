@@ -6,9 +6,9 @@ from typing import IO, Literal, get_args
 from heapgraph.api.dominators import DominatorTree, dominator_tree
 from heapgraph.api.export import ExportFormat, export
 from heapgraph.api.flamegraphs import Flamegraph, FlamegraphOf, FlamegraphUnit, flamegraph
-from heapgraph.api.loaded import DumpReference, LoadedDump
 from heapgraph.api.results import ObjectDetails, Summary
 from heapgraph.api.retention import Retention, explain_retention, find_object
+from heapgraph.api.stored import DumpReference, StoredDump
 from heapgraph.api.walk import Walk, walk
 from heapgraph.api.whatif import WhatIf, whatif
 from heapgraph.common.errors import UsageError
@@ -20,18 +20,25 @@ _TOP_QUERIES = {"retained": "top-retainers", "class": "top-classes"}
 _STORED_RETAINERS = 500
 
 
-class Dump(LoadedDump):
+class Dump(StoredDump):
     def summary(self) -> Summary:
-        facts = self.labelled_facts if self.file else self.facts  # asked by a second name, it gives the first
-        fields = {name: facts.get(name) for name in Summary.__dataclass_fields__}
-        return Summary(**{**fields, "tags": self.tags, "classes": self.top("class", 10)})  # type: ignore[arg-type]
+        info = (
+            self.labelled_info if self.file else self.info
+        )  # asked by an alias, it gives the dump's own name
+        own = {
+            "tags": self.tags,
+            "classes": self.top("class", 10),
+            "tracer_table_bytes": info.memory.tracer_table_bytes,
+        }
+        fields = {name: getattr(info, name) for name in Summary.__dataclass_fields__ if name not in own}
+        return Summary(**fields, **own)  # type: ignore[arg-type]
 
     def top(self, by: TopBy = "retained", limit: int = 20) -> Rows:
         if by not in get_args(TopBy):
             raise UsageError(f"Cannot rank by {by}.", f"Choose from {', '.join(get_args(TopBy))}.")
         rows = self.query(_TOP_QUERIES.get(by, f"top-{by}s"), limit=limit)
         if by == "retained" and limit > len(rows) == _STORED_RETAINERS:
-            self.graph.progress.note(f"The outline lists only the {_STORED_RETAINERS} largest retainers.")
+            self.store.progress.note(f"The outline lists only the {_STORED_RETAINERS} largest retainers.")
         return rows
 
     def why(self, target: str | int, limit: int = 10) -> Retention:
@@ -93,5 +100,5 @@ class Dump(LoadedDump):
         """Write every object in another tool's format."""
         export(self, output, format)
 
-    def _other(self, reference: DumpReference | None) -> LoadedDump | None:
-        return None if reference is None else self.graph.dump(reference)
+    def _other(self, reference: DumpReference | None) -> StoredDump | None:
+        return None if reference is None else self.find(self.store, reference)

@@ -32,7 +32,7 @@ class Housekeeping:
                 _remove(path)
             loaded = self._graph.dumps() if taken else []
             own = [dump for dump in loaded if self._is_own(dump, taken)]
-            gone = [dump for dump in own if Path(dump.facts["source"]) in unneeded]
+            gone = [dump for dump in own if Path(dump.info.source) in unneeded]
             _drop(self._graph, gone + self._overflow([dump for dump in loaded if dump not in own]))
             if kept:
                 self._graph.progress.note(self._account(kept, [dump for dump in own if dump not in gone]))
@@ -40,8 +40,8 @@ class Housekeeping:
             self._graph.progress.warn(f"Not all dumps that are no longer needed were removed: {error}")
 
     def _is_own(self, dump: Dump, taken: Collection[Path]) -> bool:
-        is_recent = datetime.fromisoformat(dump.facts["loaded_at"]) >= self._started
-        return is_recent and dump.facts["source"] in {str(path.absolute()) for path in taken}
+        is_recent = datetime.fromisoformat(dump.info.loaded_at) >= self._started
+        return is_recent and dump.info.source in {str(path.absolute()) for path in taken}
 
     def _overflow(self, others: Sequence[Dump]) -> list[Dump]:
         total, overflow = 0, []
@@ -53,20 +53,20 @@ class Housekeeping:
 
     def _is_spare_copy(self, dump: Dump) -> bool:
         """An earlier hunt's dump whose file is still there, and that nobody has since loaded whole or tagged."""
-        source, facts = Path(dump.facts["source"]), dump.facts
-        if "objects" in facts["levels"] or dump.tags or not _is_mine(dump):
+        source = Path(dump.info.source)
+        if dump.info.has_objects or dump.tags or not _is_mine(dump):
             return False
         with suppress(OSError):
             modified = datetime.fromtimestamp(source.stat().st_mtime, UTC).isoformat(timespec="milliseconds")
             return (
-                modified == facts.get("modified_at")
-                and datetime.fromisoformat(facts["loaded_at"]) < self._started
+                modified == dump.info.modified_at
+                and datetime.fromisoformat(dump.info.loaded_at) < self._started
                 and bool(timeline_files(source))
             )
         return False
 
     def _stored_bytes(self, dump: Dump) -> int:
-        return self._graph._loader.stored_bytes(dump.facts)
+        return dump.store.loader.stored_bytes(dump.name)
 
     def _account(self, kept: Collection[Path], stored: Sequence[Dump]) -> str:
         parents = {path.parent for path in kept}
@@ -87,12 +87,12 @@ def drop_all(graph: Graph) -> list[str]:
     if others := len(loaded) - len(dropped):
         graph.progress.note(f"Dumps that others loaded stay: {others}. Name them to drop them.")
     # A dump that was loaded whole is dropped by rebuilding the store from the others, so those go last.
-    _drop(graph, sorted(dropped, key=lambda dump: ("objects" in dump.facts["levels"], dump.facts["objects"])))
+    _drop(graph, sorted(dropped, key=lambda dump: (dump.info.has_objects, dump.info.objects)))
     return [dump.name for dump in dropped]
 
 
 def _is_mine(dump: Dump) -> bool:
-    return bool(dump.facts["loaded_by"] == whoami())
+    return dump.info.loaded_by == whoami()
 
 
 def _drop(graph: Graph, dumps: Sequence[Dump]) -> None:

@@ -5,7 +5,8 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
-from heapgraph.api.loaded import DumpReference, LoadedDump, Session
+from heapgraph.api.store import Store
+from heapgraph.api.stored import DumpReference, StoredDump, query_arguments
 from heapgraph.common.errors import DumpError, NotFoundError
 from heapgraph.common.progress import Progress
 from heapgraph.common.rows import Rows
@@ -71,13 +72,13 @@ def query_file(name: str) -> str:
     return f"{query.header}\n{query.cypher}"
 
 
-def query_source(graph: Session, name: str, dumps: Sequence[DumpReference], given: Mapping[str, Any]) -> str:
+def query_source(store: Store, name: str, dumps: Sequence[DumpReference], given: Mapping[str, Any]) -> str:
     """The query with its header, and with the values written in. Examples stand in for those not given."""
     query = catalog.find(name)
-    examples = Examples(graph, dumps)
+    examples = Examples(store, dumps)
     cypher = examples.runnable(query, given)
     if examples.used:
-        graph.progress.note(
+        store.progress.note(
             f"It has an example for {' and '.join(sorted(examples.used))}. Choose with -p KEY=VALUE."
         )
     return f"{query.header}\n{cypher}"
@@ -86,9 +87,9 @@ def query_source(graph: Session, name: str, dumps: Sequence[DumpReference], give
 class Examples:
     """Values with which a query has something to show, from `dumps` or else from the dump loaded last."""
 
-    def __init__(self, graph: Session, dumps: Sequence[DumpReference] = ()) -> None:
-        self._graph = graph
-        self._given = [graph.dump(dump) for dump in dumps]
+    def __init__(self, store: Store, dumps: Sequence[DumpReference] = ()) -> None:
+        self._store = store
+        self._given = [StoredDump.find(store, dump) for dump in dumps]
         self.used: set[str] = set()  # the parameters that got an example
 
     def runnable(self, query: Query, given: Mapping[str, Any]) -> str:
@@ -96,16 +97,16 @@ class Examples:
         slots = [each for each in query.parameters if each.type in ("dump", "dumps")]
         has_dumps = bool(self._given) or any(slot.name in given for slot in slots)
         if has_dumps:
-            values, labels = self._graph._arguments(query, tuple(self._given), given)
+            values, labels = query_arguments(self._store, query, tuple(self._given), given)
         else:
             values = {**given, **self._dump_values(query, [slot for slot in slots if slot.required])}
             labels = {dump.name: dump.label for dump in self.series} if slots else {}
         has_lookups = any(each.type in CHECKED_TYPES and each.name in given for each in query.parameters)
-        if has_dumps or (has_lookups and _has_store(self._graph)):
+        if has_dumps or (has_lookups and _has_store(self._store)):
             # Dumps that stand in as examples need not be a series.
             checked = query if has_dumps else replace(query, needs=query.needs - {"identity"})
             bound = {each.name: each.convert(values.get(each.name)) for each in query.parameters}
-            check(self._graph.database, checked, bound, labels)
+            check(self._store.database, checked, bound, labels)
         if missing := [
             each
             for each in query.parameters
@@ -120,19 +121,21 @@ class Examples:
         return runner.pasteable(query, values)
 
     @cached_property
-    def series(self) -> list[LoadedDump]:
+    def series(self) -> list[StoredDump]:
         """The dumps given, or the one loaded last after the earlier ones of its process."""
         if self._given:
             return self._given
         try:
-            last = self._graph.dump() if _has_store(self._graph) else None
+            last = StoredDump.find(self._store) if _has_store(self._store) else None
         except NotFoundError:
             last = None
         if last is None:
-            self._graph.progress.warn("You have loaded no dump, so names and addresses are placeholders.")
+            self._store.progress.warn("You have loaded no dump, so names and addresses are placeholders.")
             return []
-        allowed = (dump for dump in self._graph.dumps() if self._graph._guard.allows(dump.facts))
-        alike = (dump for dump in allowed if dump.facts.get("lineage") == last.facts.get("lineage"))
+        allowed = (
+            StoredDump(self._store, info) for info in self._store.dumps() if self._store.guard.allows(info)
+        )
+        alike = (dump for dump in allowed if dump.info.lineage == last.info.lineage)
         earlier = {_age(dump): dump for dump in alike if _age(dump) < _age(last)}
         return [*(earlier[age] for age in sorted(earlier)), last][-_SERIES:]
 
@@ -148,23 +151,23 @@ class Examples:
                 try:
                     each.require(*query.needs)
                 except DumpError as error:
-                    self._graph.progress.warn(f"Some queries will find nothing. {error.message}")
+                    self._store.progress.warn(f"Some queries will find nothing. {error.message}")
             values[slot.name] = [each.name for each in used] if slot.type == "dumps" else dump.name
         return values
 
     def _found_in(self, dumps: str | list[str] | None) -> Mapping[str, Any]:
         names = [dumps] if isinstance(dumps, str) else dumps or [dump.name for dump in self.series]
-        return self._graph.cypher(_EXAMPLES, {"dump": names[-1]})[0] if names else {}
+        return self._store.database.read(_EXAMPLES, {"dump": names[-1]})[0] if names else {}
 
 
-def _age(dump: LoadedDump) -> tuple[int, str]:
+def _age(dump: StoredDump) -> tuple[int, str]:
     """Equal for two loads of one traced heap, such as a plain and a redacted one."""
-    generation = dump.facts.get("max_generation")
-    return (-1, dump.facts.get("modified_at", "")) if generation is None else (generation, "")
+    generation = dump.info.max_generation
+    return (-1, dump.info.modified_at or "") if generation is None else (generation, "")
 
 
-def _has_store(graph: Session) -> bool:
+def _has_store(store: Store) -> bool:
     """Printing a query is no reason to download Neo4j."""
     from heapgraph.api.server import server_status
 
-    return graph._address is not None or server_status().store_bytes > 0
+    return store.address is not None or server_status().store_bytes > 0

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heapgraph.api.flamegraphs import Flamegraph, Frame
-from heapgraph.api.loaded import LoadedDump
 from heapgraph.api.series import as_series
+from heapgraph.api.stored import StoredDump, query_series
 from heapgraph.api.timelines import dump_times
 from heapgraph.common.errors import CaptureError, DumpError
 from heapgraph.common.memory_figures import MemoryFigures
@@ -21,13 +21,13 @@ if TYPE_CHECKING:
     from heapgraph.capture.live import LiveProcess
 
 
-def memory_of_dumps(given: Sequence[LoadedDump]) -> MemoryReport:
+def memory_of_dumps(given: Sequence[StoredDump]) -> MemoryReport:
     series = as_series(given)
     for warning in series.warnings:
-        series.dumps[0].graph.progress.warn(warning)
+        series.dumps[0].store.progress.warn(warning)
     if process := recorded_memory(series.dumps, Timeline()):
         return assess(process).report
-    lacking = next(dump.label for dump in series.dumps if "rss_bytes" not in dump.facts)
+    lacking = next(dump.label for dump in series.dumps if not dump.info.memory.rss_bytes)
     raise DumpError(
         f"The dump {lacking} has no figures of its process's memory: only the agent records them, beside a whole dump.",
         "Take dumps with `heapgraph run` or `heapgraph capture`, or run `heapgraph memory PID`.",
@@ -70,19 +70,19 @@ def native_flamegraph(before: str | os.PathLike[str], after: str | os.PathLike[s
     return Flamegraph(name, "growth", "bytes", (+sizes).total(), frames, since, shrinkage=(-sizes).total())
 
 
-def recorded_memory(dumps: Sequence[LoadedDump], timeline: Timeline) -> ProcessMemory | None:
+def recorded_memory(dumps: Sequence[StoredDump], timeline: Timeline) -> ProcessMemory | None:
     """None unless the agent took all the dumps."""
-    figures = [MemoryFigures.among(dump.facts) for dump in dumps]
+    figures = [dump.info.memory for dump in dumps]
     if not all(each.rss_bytes for each in figures):
         return None
-    pinning = (dumps[-1].facts.get(f"pinning_{part}", []) for part in ("sites", "objects", "bytes"))
-    [threads] = dumps[-1].graph.query("class-history", *dumps, classes=["Thread"])
+    last = dumps[-1].info
+    [threads] = query_series("class-history", *dumps, classes=["Thread"])
     return ProcessMemory(
         figures,
-        work=[dump.facts.get("allocated_objects", 0) for dump in dumps],
-        pinned_by=list(map(PinningSite, *pinning)),
+        work=[dump.info.allocated_objects or 0 for dump in dumps],
+        pinned_by=list(map(PinningSite, last.pinning_sites, last.pinning_objects, last.pinning_bytes)),
         dumps=[dump.label for dump in dumps],
-        profiles=_profiles([dump.file or dump.facts["source"] for dump in dumps]),
+        profiles=_profiles([dump.file or dump.info.source for dump in dumps]),
         times=dump_times(dumps, timeline),
         threads=threads["counts"],
     )

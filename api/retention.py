@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.common.arguments import is_address
 from heapgraph.common.errors import NotFoundError
 from heapgraph.common.notation import Hop, path_text
@@ -48,7 +48,7 @@ class Retention:
     other_referrers: list[Row]  # what else holds the object at the end of the first path
 
 
-def explain_retention(dump: LoadedDump, target: str | int, limit: int) -> Retention:
+def explain_retention(dump: StoredDump, target: str | int, limit: int) -> Retention:
     dump.require("roots")
     if isinstance(target, int) or is_address(target):
         return _of_object(dump, target)
@@ -56,7 +56,7 @@ def explain_retention(dump: LoadedDump, target: str | int, limit: int) -> Retent
     classes = dump.query("find-class", **{"class": name})
     found = [row for row in classes if row["class"] == name]
     if not found and (modules := dump.look_up("find-module", name=name)):
-        dump.graph.progress.note(
+        dump.store.progress.note(
             f"{target} has no instances, so this is about the {modules[0]['type'].lower()} itself."
         )
         return _of_object(dump, modules[0]["address"])
@@ -85,7 +85,7 @@ def explain_retention(dump: LoadedDump, target: str | int, limit: int) -> Retent
     )
 
 
-def find_object(dump: LoadedDump, address: str | int) -> Row:
+def find_object(dump: StoredDump, address: str | int) -> Row:
     return dump.look_up("object", address=address)[0]  # the runner refuses an address that is not there
 
 
@@ -100,7 +100,7 @@ def retention_path(path: Path, count: int, size: int) -> RetentionPath:
     return RetentionPath(path_text(hops), count, size, nodes[-1].get("reachable", True), steps)
 
 
-def _of_object(dump: LoadedDump, address: str | int) -> Retention:
+def _of_object(dump: StoredDump, address: str | int) -> Retention:
     found = find_object(dump, address)["object"]
     paths = [
         retention_path(row["path"], 1, found["bytes"]) for row in dump.look_up("owner-path", address=address)
@@ -118,7 +118,7 @@ def _of_object(dump: LoadedDump, address: str | int) -> Retention:
     )
 
 
-def _other_referrers(dump: LoadedDump, path: RetentionPath) -> list[Row]:
+def _other_referrers(dump: StoredDump, path: RetentionPath) -> list[Row]:
     """Cutting the path frees nothing while these remain."""
     rows = dump.look_up("other-holders", address=path.steps[-1].address, limit=Retention.MOST_OTHER_REFERRERS)
     return [{**row, "path": retention_path(row["path"], 1, 0).text} for row in rows]

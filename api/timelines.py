@@ -3,37 +3,37 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.common.followed import Stack
 from heapgraph.common.timeline import Timeline, Track, decode
 from heapgraph.diagnosis.evidence import dumps_to_weigh
 
 
-def timeline_of(dumps: Sequence[LoadedDump]) -> Timeline:
+def timeline_of(dumps: Sequence[StoredDump]) -> Timeline:
     """That of the latest dump, which covers the earlier ones. It is empty for plain dumps."""
-    last = max(reversed(dumps), key=lambda dump: dump.facts.get("time", ""))
-    if last.facts.get("timeline"):
+    last = max(reversed(dumps), key=lambda dump: dump.info.time or "")
+    if last.info.timeline:
         for timeline in decode(row["record"] for row in last.query("timeline-records")):
             return timeline
-    return _from_followed(last) if last.facts.get("followed") else Timeline()
+    return _from_followed(last) if last.info.followed else Timeline()
 
 
-def to_weigh(dumps: Sequence[LoadedDump], timeline: Timeline) -> list[LoadedDump]:
+def to_weigh(dumps: Sequence[StoredDump], timeline: Timeline) -> list[StoredDump]:
     """Of a hunt's dumps, some. Those of an earlier hunt into the same folder have a time line of their own."""
-    by_time = {dump.facts.get("time"): dump for dump in dumps}
+    by_time = {dump.info.time: dump for dump in dumps}
     records = [each for each in timeline.dumps if each.dump_time in by_time]
     listed = [by_time[each.dump_time] for each in records]
-    if not listed or any(dump not in listed and not dump.facts.get("timeline") for dump in dumps):
+    if not listed or any(dump not in listed and not dump.info.timeline for dump in dumps):
         return list(dumps)
     if timeline.source != "hunt":
         return listed
     return [listed[at] for at in dumps_to_weigh([each.work for each in records])]
 
 
-def dump_times(dumps: Sequence[LoadedDump], timeline: Timeline) -> list[float] | None:
+def dump_times(dumps: Sequence[StoredDump], timeline: Timeline) -> list[float] | None:
     """By the time line's clock if it lists them all, since a process on another machine has a clock of its own."""
     recorded = {each.dump_time: each.time for each in timeline.dumps}
-    stamps = [dump.facts.get("time", "") for dump in dumps]
+    stamps = [dump.info.time or "" for dump in dumps]
     if all(stamp in recorded for stamp in stamps):
         return [recorded[stamp] for stamp in stamps]
     times = [time for stamp in stamps if (time := _seconds(stamp)) is not None]
@@ -47,9 +47,9 @@ def _seconds(stamp: str) -> float | None:
         return None
 
 
-def _from_followed(last: LoadedDump) -> Timeline:
+def _from_followed(last: StoredDump) -> Timeline:
     """A `.followed` file has the sizes and stacks that a hunt read after this dump, and nothing else."""
-    start, timeline = _seconds(last.facts.get("time", "")) or 0, Timeline()
+    start, timeline = _seconds(last.info.time or "") or 0, Timeline()
     for row in last.query("followed-sizes"):
         times = [start + seconds for seconds in row["seconds"]]
         track = Track(

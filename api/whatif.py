@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.common.arguments import parse_addresses
-from heapgraph.common.errors import DumpError, NotFoundError
+from heapgraph.common.errors import NotFoundError
 from heapgraph.common.rows import Row
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class WhatIf:
     warnings: list[str]
 
 
-def whatif(dump: LoadedDump, *addresses: str | int, limit: int = 10) -> WhatIf:
+def whatif(dump: StoredDump, *addresses: str | int, limit: int = 10) -> WhatIf:
     """What the next GC would free if these objects lost every reference but the one to their class.
 
     `limit` is for the list of remaining holders.
@@ -40,7 +40,7 @@ def whatif(dump: LoadedDump, *addresses: str | int, limit: int = 10) -> WhatIf:
     return _answer(dump, heap, rows_at(dump, heap, numbers), limit)
 
 
-def _answer(dump: LoadedDump, heap: "Heap", rows: list[int], limit: int) -> WhatIf:
+def _answer(dump: StoredDump, heap: "Heap", rows: list[int], limit: int) -> WhatIf:
     import numpy as np
 
     from heapgraph.loader.analysis.whatif.clearing import Clearing, Fate
@@ -72,7 +72,7 @@ def _answer(dump: LoadedDump, heap: "Heap", rows: list[int], limit: int) -> What
     )
 
 
-def rows_at(dump: LoadedDump, heap: "Heap", addresses: list[int]) -> list[int]:
+def rows_at(dump: StoredDump, heap: "Heap", addresses: list[int]) -> list[int]:
     import numpy as np
 
     found = np.flatnonzero(np.isin(heap.address, np.array(addresses, np.uint64)))
@@ -86,22 +86,18 @@ def rows_at(dump: LoadedDump, heap: "Heap", addresses: list[int]) -> list[int]:
     return [row_of[address] for address in addresses]
 
 
-def kept_heap(dump: LoadedDump) -> "Heap | None":
+def kept_heap(dump: StoredDump) -> "Heap | None":
     from heapgraph.loader.analysis.whatif.heap import from_tables
 
-    try:
-        return from_tables(dump.tables())
-    except DumpError:  # somebody else loaded it
-        return None
+    tables = dump.local_tables()
+    return from_tables(tables) if tables else None
 
 
-def _from_graph(dump: LoadedDump) -> "Heap":
+def _from_graph(dump: StoredDump) -> "Heap":
     from heapgraph.loader.analysis.whatif.heap import from_rows
 
     def pages() -> Iterator[list[Row]]:
-        with dump.graph.progress.step(
-            f"Reading {dump.label} back from Neo4j", dump.facts["objects"]
-        ) as advance:
+        with dump.store.progress.step(f"Reading {dump.label} back from Neo4j", dump.info.objects) as advance:
             past = ""
             while rows := dump.query("object-table", past=past, limit=_PAGE):
                 yield rows

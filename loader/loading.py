@@ -2,11 +2,13 @@
 
 import math
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from heapgraph.common.dump_info import DumpInfo
 from heapgraph.common.errors import DumpError
 from heapgraph.common.progress import Progress
 from heapgraph.common.sidecars import ARCHIVE_SUFFIXES
@@ -59,8 +61,6 @@ class Loader:
             label, is_new_label = self._label(known or self._inventory.dump(name), request)
             if request.tags:
                 self._inventory.add_tags(name, request.tags)
-            if request.objects:
-                self.add_objects(name)
         # A store that an older heapgraph wrote has no record yet.
         if is_new or is_new_label or request.tags or not record_file().exists():
             self._keep_record()
@@ -76,10 +76,9 @@ class Loader:
             return known["name"], False
         return self._inventory.first_alias(known["name"], default_names(request.path))
 
-    def add_objects(self, name: str) -> None:
+    def add_objects(self, name: str, tables: "HeapTables") -> None:
         if self._inventory.dump(name)["levels"] == BOTH_LEVELS:
             return
-        tables = self.tables(name)
         with self._job() as (workspace, claims), _holding(claims.wait_for(name), name) as claim:
             facts = self._inventory.dump(name)
             whole = Stored(facts | {"levels": BOTH_LEVELS}, tables.folder)
@@ -93,17 +92,17 @@ class Loader:
             claim.release()
         self._keep_record()
 
-    def add_timeline(self, facts: Facts, timeline: Timeline) -> Facts:
-        """Add it to a loaded dump, in place of any that the dump has. Return the facts that have changed."""
+    def add_timeline(self, info: DumpInfo, timeline: Timeline) -> DumpInfo:
+        """Add it to a loaded dump, in place of any that the dump has."""
         from heapgraph.loader import timelines
         from heapgraph.loader.outline.elements import Outline, save_timeline_nodes
         from heapgraph.loader.writers import bolt
 
-        name = facts["name"]
+        name = info.name
         changed = {"timeline": timelines.digest_of(timeline), "followed": bool(timeline.tracks)}
-        if facts.get("timeline") == changed["timeline"]:
-            return {}
-        nodes = timelines.timeline_nodes(timeline, facts["redacted"])
+        if info.timeline == changed["timeline"]:
+            return info
+        nodes = timelines.timeline_nodes(timeline, info.redacted)
         dump = f"MATCH (d:Dump:{MARKER} {{name: $dump}})"
         with self._job() as (_, claims), _holding(claims.wait_for(name), name) as claim:
             # The `Dump` node vouches for the new nodes only once they are all there.
@@ -111,25 +110,24 @@ class Loader:
             for label in timelines.LABELS:
                 claim.write(f"MATCH (n:{label}:{MARKER} {{dump: $dump}}) DELETE n RETURN count(*) AS deleted")
             bolt.write_graph(claim, Outline(nodes, []))
-            if (folder := self._inventory.folder(facts["digest"])).exists():
+            if (folder := self._inventory.folder(info.digest)).exists():
                 save_timeline_nodes(nodes, folder)
             claim.write(f"{dump} SET d += $changed RETURN count(*) AS dumps", changed=changed)
             claim.release()
         self._keep_record()
-        return changed
+        return info.replace(**changed)
 
-    def tables(self, name: str) -> "HeapTables":
+    def tables(self, digest: str) -> "HeapTables | None":
+        """None if this user does not have them."""
         from heapgraph.loader.heap.tables import HeapTables
 
-        dump = self._inventory.dump(name)
-        folder = self._inventory.folder(dump["digest"])
-        if not folder.exists():
-            flag = "--redact" if dump["redacted"] else "--no-redact"
-            raise DumpError(
-                f"This needs the parsed tables of the dump {name}, which {dump['loaded_by']} has and you do not.",
-                f"Have them run `heapgraph load {dump['source']} {flag}`, or run that on a copy of the file.",
-            )
-        return HeapTables.open(folder)
+        folder = self._inventory.folder(digest)
+        return HeapTables.open(folder) if folder.exists() else None
+
+    def start_in_background(self) -> threading.Thread:
+        """The managed server starts and gets its indexes."""
+        database = self._database
+        return database.connect_in_background(lambda: database.server and prepare_store(database))
 
     def drop(self, name: str) -> None:
         with self._job() as (workspace, claims), self._progress.step(f"Dropping {name}"):
@@ -148,8 +146,9 @@ class Loader:
             claims.sweep_tables()
             restart_count_if_empty(self._database)
 
-    def stored_bytes(self, facts: Facts) -> int:
+    def stored_bytes(self, name: str) -> int:
         """A dump's tables, and an estimate of its part of Neo4j's files."""
+        facts = self._inventory.dump(name)
         dump = Stored(facts, self._inventory.folder(facts["digest"]))
         return sum(file.stat().st_size for file in dump.folder.glob("*")) + dump.store_bytes
 
@@ -169,9 +168,7 @@ class Loader:
     def _load_file(
         self, request: Request, stamp: str | None, workspace: Path, claims: Claims
     ) -> tuple[str, bool]:
-        # The managed server starts, and gets its indexes, while the file is parsed.
-        database = self._database
-        server = database.connect_in_background(lambda: database.server and prepare_store(database))
+        server = self.start_in_background()
         from heapgraph.loader import pipeline
 
         room.require_room(workspace, _table_bytes(request.path) + room.RESERVE_BYTES)

@@ -8,6 +8,7 @@ from heapgraph.common.locks import locked
 from heapgraph.common.progress import Progress
 from heapgraph.database.connection import Database
 from heapgraph.database.store import adopt_id, prepare_store
+from heapgraph.loader.heap.tables import HeapTables
 from heapgraph.loader.loading import Loader
 from heapgraph.loader.outline.elements import open_outline
 from heapgraph.loader.store.claims import Claims
@@ -79,6 +80,6 @@ def _restore_objects(dumps: list[Stored], database: Database, workspace: Path, p
         if not (is_all and rebuild.replace(dumps, workspace, seconds)):
             for dump in dumps:
                 if dump.objects:
-                    Loader(database, progress).add_objects(dump.facts["name"])
+                    Loader(database, progress).add_objects(dump.facts["name"], HeapTables.open(dump.folder))
     except HeapgraphError as error:
         progress.warn(f"Some dumps get their objects only when a question needs them. {error.message}")

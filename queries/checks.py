@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from heapgraph.common.dump_info import DumpInfo
 from heapgraph.common.errors import DumpError, NotFoundError, UsageError
 from heapgraph.queries.catalog import Query
 
@@ -65,7 +66,7 @@ def check(
     labels = labels or {name: name for name in dumps}
     if "identity" in query.needs:
         found = [row["dump"] for row in database.read(_DUMPS, {"dumps": dumps})]
-        check_identity([{**dump, "name": labels[dump["name"]]} for dump in found])
+        check_identity([DumpInfo.from_node({**dump, "name": labels[dump["name"]]}) for dump in found])
     for kind, lookup in _LOOKUPS.items():
         if (kind not in ("tag", "tags") and not dumps) or (
             kind in _OBJECT_LEVEL and "objects" not in query.needs
@@ -90,28 +91,36 @@ def _values_of(kind: str, query: Query, values: Mapping[str, Any]) -> list[str]:
     return [value for type_name, value in given if type_name == kind] + [*chain(*lists)]
 
 
-def is_one_process(dumps: list[Mapping[str, Any]]) -> bool:
+def is_one_process(dumps: list[DumpInfo]) -> bool:
     """As far as their `Dump` nodes show."""
-    return all(len({dump.get(key) for dump in dumps} - {None}) <= 1 for key in ("lineage", "pid", "runtime"))
+    return all(
+        len({getattr(dump, key) for dump in dumps} - {None}) <= 1 for key in ("lineage", "pid", "runtime")
+    )
 
 
-def check_identity(dumps: list[Mapping[str, Any]]) -> None:
-    """Refuse dumps, given as their `Dump` nodes, across which no object can be followed."""
+def check_identity(dumps: list[DumpInfo]) -> None:
+    """Refuse dumps across which no object can be followed."""
     way_out = "Compare totals instead, with `heapgraph diff --by class` or `--by path`."
     for dump in dumps:
-        if not dump["stable_addresses"]:
+        if not dump.stable_addresses:
             raise DumpError(
-                f"In the dump {dump['name']} an address does not identify an object: "
-                f"{dump['runtime']} gives it another in each dump.",
+                f"In the dump {dump.name} an address does not identify an object: "
+                f"{dump.runtime} gives it another in each dump.",
                 way_out,
             )
     for before, after in pairwise(dumps):
-        names = f"{before['name']} and {after['name']}"
+        names = f"{before.name} and {after.name}"
         if not is_one_process([before, after]):
             raise DumpError(
                 f"The dumps {names} come from different processes, so they share no object.", way_out
             )
-        known = {key: (before[key], after[key]) for key in before.keys() & after.keys()}
-        earlier, later = known.get("time") or known.get("max_generation") or (0, 0)
-        if earlier > later:
+        if _is_later(before, after):
             raise UsageError(f"The dumps {names} are in the wrong order.", "Give the oldest first.")
+
+
+def _is_later(dump: DumpInfo, other: DumpInfo) -> bool:
+    if dump.time and other.time:
+        return dump.time > other.time
+    if dump.max_generation is None or other.max_generation is None:
+        return False
+    return dump.max_generation > other.max_generation

@@ -12,8 +12,8 @@ from heapgraph.api.flamegraphs.frames import (
     RetainedFrame,
 )
 from heapgraph.api.flamegraphs.growth import changes
-from heapgraph.api.loaded import LoadedDump
 from heapgraph.api.series import as_series
+from heapgraph.api.stored import StoredDump
 from heapgraph.common.arguments import FlamegraphOf, flamegraph_kind
 from heapgraph.common.errors import UsageError
 from heapgraph.common.notation import TRACER
@@ -22,10 +22,10 @@ __all__ = ["Flamegraph", "FlamegraphOf", "FlamegraphUnit", "Frame", "flamegraph"
 
 
 def flamegraph(
-    dump: LoadedDump,
+    dump: StoredDump,
     of: FlamegraphOf | None = None,
     *,
-    since: LoadedDump | None = None,
+    since: StoredDump | None = None,
     unit: FlamegraphUnit = "bytes",
 ) -> Flamegraph:
     """`of` is `growth` if `since` is given, and otherwise `retained`."""
@@ -45,7 +45,7 @@ def flamegraph(
     return Flamegraph(dump.label, "retained", unit, *_weighed(frames, unit))
 
 
-def _allocated(dump: LoadedDump, unit: FlamegraphUnit) -> Flamegraph:
+def _allocated(dump: StoredDump, unit: FlamegraphUnit) -> Flamegraph:
     total, frames = _weighed(
         (
             AllocatedFrame(
@@ -56,11 +56,11 @@ def _allocated(dump: LoadedDump, unit: FlamegraphUnit) -> Flamegraph:
         ),
         unit,
     )
-    whole = dump.facts["bytes" if unit == "bytes" else "objects"]
+    whole = dump.info.bytes if unit == "bytes" else dump.info.objects
     return Flamegraph(dump.label, "allocated", unit, total, frames, untraced=whole - total)
 
 
-def _stacks(dump: LoadedDump, unit: FlamegraphUnit) -> Flamegraph:
+def _stacks(dump: StoredDump, unit: FlamegraphUnit) -> Flamegraph:
     if not (rows := dump.query("surviving-stacks")):
         raise UsageError(
             f"No stacks were recorded beside {dump.label}.", "Give the last dump of a `heapgraph hunt`."
@@ -72,10 +72,10 @@ def _stacks(dump: LoadedDump, unit: FlamegraphUnit) -> Flamegraph:
     return Flamegraph(dump.label, "stacks", unit, *_weighed(frames, unit))
 
 
-def _growth(since: LoadedDump, dump: LoadedDump, unit: FlamegraphUnit) -> Flamegraph:
+def _growth(since: StoredDump, dump: StoredDump, unit: FlamegraphUnit) -> Flamegraph:
     series = as_series([since, dump])
     for warning in series.warnings:
-        dump.graph.progress.warn(warning)
+        dump.store.progress.warn(warning)
     earlier, later = series.dumps
     frames = changes(earlier, later)
     shrinkage = -sum(min(frame.weight(unit), 0) for frame in frames)

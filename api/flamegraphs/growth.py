@@ -7,7 +7,7 @@ changes add up to the change of the whole heap.
 from collections import Counter, defaultdict
 
 from heapgraph.api.flamegraphs.frames import GrowthFrame
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.common.rows import Row
 
 UNDER_THRESHOLD = "(under the threshold)"
@@ -15,13 +15,13 @@ Stack = tuple[str, ...]
 
 
 class _Outline:
-    def __init__(self, dump: LoadedDump) -> None:
+    def __init__(self, dump: StoredDump) -> None:
         rows = dump.query("owner-stacks")
-        self.threshold: int = dump.facts["path_threshold_bytes"]
+        self.threshold: int = dump.info.path_threshold_bytes
         self.paths = {row["key"]: row for row in rows if not row["folded"]}  # parents first
         self.rests = {row["parent"]: row for row in rows if row["folded"]}
         if top := self.rests.get(None):
-            top["bytes"] -= sum(row["bytes"] for row in rows) - dump.facts["reachable_bytes"]
+            top["bytes"] -= sum(row["bytes"] for row in rows) - dump.info.reachable_bytes
         self.folded_objects: Counter[str] = Counter()
         self.folded_bytes: Counter[str] = Counter()  # with all that lies under the path
         for rest in self.rests.values():
@@ -42,7 +42,7 @@ class _Outline:
         return (*(self.paths[key]["stack"] if key else ()), UNDER_THRESHOLD)
 
 
-def changes(earlier: LoadedDump, later: LoadedDump) -> list[GrowthFrame]:
+def changes(earlier: StoredDump, later: StoredDump) -> list[GrowthFrame]:
     """A frame for every bin, also for those that shrank or stayed."""
     before, after = _Outline(earlier), _Outline(later)
     objects: Counter[Stack] = Counter()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.capture.tracking import Place, TrackRequest
 from heapgraph.common.frames import is_own
 from heapgraph.common.origins import gem_of
@@ -44,7 +44,7 @@ class Plan:
     kept_per_work: float = 0.0
 
 
-def plans_for(dumps: Sequence[LoadedDump], watchlist: Sequence[Watched]) -> list[Plan]:
+def plans_for(dumps: Sequence[StoredDump], watchlist: Sequence[Watched]) -> list[Plan]:
     """For the suspects that have a holder with a size, or at least a line that makes their objects."""
     from heapgraph.loader.analysis.routes import ways_to
 

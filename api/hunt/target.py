@@ -9,7 +9,7 @@ from heapgraph.api.hunt.requests import plans_for
 from heapgraph.api.hunt.tracker import Tracker
 from heapgraph.api.leaks import Examined
 from heapgraph.api.leaks.gathering import gather
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.capture import tracking
 from heapgraph.capture.agent import AgentProcess, ProcessEndedError
 from heapgraph.capture.live import DumpDeclinedError
@@ -42,7 +42,7 @@ class Target:
         self.loaded_at = clock.now()
         self._graph, self._clock, self._ending = graph, clock, ending
         self._tracker = Tracker(process, self.recorder)
-        self._dumps: list[LoadedDump] = []
+        self._dumps: list[StoredDump] = []
         self._loaded_files = self._examined_files = 0
         self._gathered = gather([], self.timeline)
         self._traces = False
@@ -119,7 +119,8 @@ class Target:
         """If a later dump cannot be loaded, as on a full disk, the earlier ones still give a verdict."""
         files = self.recorder.files
         try:
-            dumps = [*self._dumps, *map(self._graph._load_dump, files[self._examined_files :])]
+            store, new = self._graph._store, files[self._examined_files :]
+            dumps = [*self._dumps, *(StoredDump.load_alone(store, file) for file in new)]
             if len(dumps) > len(self._dumps):
                 self._gathered, self._dumps = gather(dumps, self.timeline), dumps
         except HeapgraphError as error:
@@ -169,7 +170,7 @@ class Target:
         self.examine()
         if self._dumps:
             with suppress(HeapgraphError):  # the next command that reads the folder tries again
-                self._graph._add_timeline(self._dumps[-1], self.timeline.up_to(self._dumps[-1].facts["time"]))
+                self._dumps[-1].add_timeline(self.timeline.up_to(self._dumps[-1].info.time or ""))
         return Examined(self._gathered, judge(self._gathered.evidence))
 
     @contextmanager

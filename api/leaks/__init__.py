@@ -9,8 +9,8 @@ from heapgraph.api.leaks.gathering import Gathered, gather
 from heapgraph.api.leaks.pointers import with_pointers
 from heapgraph.api.leaks.processes import by_process
 from heapgraph.api.leaks.remedies import with_remedies
-from heapgraph.api.loaded import LoadedDump
 from heapgraph.api.series import check_distinct
+from heapgraph.api.stored import StoredDump, series_text
 from heapgraph.api.timelines import timeline_of
 from heapgraph.common.notation import ARROW
 from heapgraph.common.timeline import Timeline
@@ -34,7 +34,7 @@ class Examined(NamedTuple):
 
 
 def find_leaks(
-    given: Sequence[LoadedDump], all_fixes: bool = False, undumped: Sequence[Timeline] = ()
+    given: Sequence[StoredDump], all_fixes: bool = False, undumped: Sequence[Timeline] = ()
 ) -> LeakReport:
     """What a fix frees is worked out for the worst leaks or, with `all_fixes`, for every suspect.
 
@@ -74,7 +74,7 @@ def report_on(examined: Sequence[Examined], all_fixes: bool = False) -> LeakRepo
 
 
 def _pid(gathered: Gathered) -> int | None:
-    return gathered.evidence.timeline.pid or next((dump.facts.get("pid") for dump in gathered.dumps), None)
+    return gathered.evidence.timeline.pid or next((dump.info.pid for dump in gathered.dumps), None)
 
 
 def _of_process(examined: Examined, all_fixes: bool) -> LeakReport:
@@ -83,7 +83,7 @@ def _of_process(examined: Examined, all_fixes: bool) -> LeakReport:
     suspects = [
         with_pointers(dumps, evidence.heap, suspect, candidate)
         if candidate
-        else replace(suspect, cypher=dumps[0].graph.query_text("process-memory", *dumps))
+        else replace(suspect, cypher=series_text("process-memory", *dumps))
         for suspect, candidate in zip(found.suspects, found.candidates, strict=True)
     ]
     fixed = len(suspects) if all_fixes else sum(each.trend == "steady" for each in suspects[:_MAX_FIXES])
@@ -101,9 +101,9 @@ def _of_process(examined: Examined, all_fixes: bool) -> LeakReport:
         found.outcome.confidence,
         *wording.verdict_words(found.reason, found.observed, found.memory, timeline.source == "hunt"),
         dumps=[dump.label for dump in dumps],
-        heap_objects=[dump.facts["reachable_objects"] for dump in dumps],
-        heap_bytes=[dump.facts["reachable_bytes"] for dump in dumps],
-        heap_used_bytes=[dump.facts["used_bytes"] for dump in dumps],
+        heap_objects=[dump.info.reachable_objects for dump in dumps],
+        heap_bytes=[dump.info.reachable_bytes for dump in dumps],
+        heap_used_bytes=[dump.info.used_bytes for dump in dumps],
         suspects=with_fixes(dumps[-1], suspects[:fixed]) + suspects[fixed:] if dumps else [],
         large_but_steady=_large_but_steady(examined),
         warnings=warnings,
@@ -114,7 +114,7 @@ def _of_process(examined: Examined, all_fixes: bool) -> LeakReport:
         ending=timeline.ending if timeline.records else None,
         proves_nothing=found.outcome.flaw is not None,
     )
-    return with_remedies(report, dumps[-1].graph.progress) if dumps else report
+    return with_remedies(report, dumps[-1].store.progress) if dumps else report
 
 
 def _overstated(seen: Observations, suspects: list[Suspect]) -> list[str]:

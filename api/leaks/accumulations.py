@@ -1,13 +1,13 @@
 """The places in one dump where memory piles up."""
 
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.common.rows import Row
 from heapgraph.diagnosis.parameters import Parameters, is_most
 
 _MAX_ROWS = 40
 
 
-def accumulations_in(dump: LoadedDump, parameters: Parameters) -> list[Row]:
+def accumulations_in(dump: StoredDump, parameters: Parameters) -> list[Row]:
     """Rows of `accumulations`, of which none lies inside another."""
     kept: list[Row] = []
     for row in dump.query("accumulations", min_objects=parameters.many_objects, limit=_MAX_ROWS):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.api.whatif import kept_heap, rows_at
 from heapgraph.common.arguments import parse_addresses
 from heapgraph.diagnosis.parameters import is_most
@@ -18,7 +18,7 @@ _RUNNING = ("Thread", "Fiber")
 _MAX_RANKED = 8  # paths of holders; each takes a pass over the heap
 
 
-def with_fixes(dump: LoadedDump, suspects: list[Suspect]) -> list[Suspect]:
+def with_fixes(dump: StoredDump, suspects: list[Suspect]) -> list[Suspect]:
     """The suspects with what clearing their holders would free in `dump`, the last one of their report.
 
     They share one pass over the heap. Without the parsed tables that would be slow, and is left out.
@@ -42,7 +42,7 @@ def with_fixes(dump: LoadedDump, suspects: list[Suspect]) -> list[Suspect]:
     return fixed
 
 
-def _ranked(dump: LoadedDump, heap: "Heap", suspect: Suspect) -> list[Holder]:
+def _ranked(dump: StoredDump, heap: "Heap", suspect: Suspect) -> list[Holder]:
     """The holders in the order of what emptying those at each path would free."""
     import numpy as np
 
@@ -71,7 +71,7 @@ def is_clearable(suspect: Suspect) -> bool:
     )
 
 
-def _holder_rows(dump: LoadedDump, heap: "Heap", holders: list[Holder]) -> list[int]:
+def _holder_rows(dump: StoredDump, heap: "Heap", holders: list[Holder]) -> list[int]:
     """Empty if a holder is a class or module, which would lose its methods too."""
     rows = rows_at(dump, heap, parse_addresses([holder.address or "" for holder in holders]))
     return [] if heap.is_module[rows].any() else rows

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from heapgraph.api.leaks.accumulations import accumulations_in
 from heapgraph.api.leaks.observing import follow_growth, observe
-from heapgraph.api.loaded import LoadedDump
 from heapgraph.api.memory import recorded_memory
 from heapgraph.api.series import Series, as_series, names_of
+from heapgraph.api.stored import StoredDump
 from heapgraph.api.timelines import dump_times, to_weigh
 from heapgraph.common.rows import Row
 from heapgraph.common.timeline import Timeline
@@ -26,13 +26,13 @@ _MAX_OTHER_ORDERS = 3
 
 class Gathered(NamedTuple):
     evidence: ProcessEvidence
-    dumps: list[LoadedDump]  # those that are weighed, oldest first
-    used: list[LoadedDump]  # with those that only show a holder's intake
+    dumps: list[StoredDump]  # those that are weighed, oldest first
+    used: list[StoredDump]  # with those that only show a holder's intake
     accumulations: list[Row]  # of the last dump
     warnings: list[str]
 
 
-def gather(given: Sequence[LoadedDump], timeline: Timeline) -> Gathered:
+def gather(given: Sequence[StoredDump], timeline: Timeline) -> Gathered:
     """`given` are of one process. The evidence refers to `timeline`, and so keeps up with a hunt's readings."""
     if not given:
         return Gathered(ProcessEvidence(Observations([], [], [], {}), timeline=timeline), [], [], [], [])
@@ -56,11 +56,11 @@ def gather(given: Sequence[LoadedDump], timeline: Timeline) -> Gathered:
         leaking_order=_leaking_order(series, evidence),
     )
     paired = [dump for dump in given if dump in dumps or any(dump in pair for pair in pairs)]
-    used = sorted(paired, key=lambda dump: dump.facts["time"]) if pairs else dumps
+    used = sorted(paired, key=lambda dump: dump.info.time or "") if pairs else dumps
     return Gathered(evidence, dumps, used, accumulations, series.warnings)
 
 
-def _of_dumps(dumps: Sequence[LoadedDump], timeline: Timeline) -> ProcessEvidence:
+def _of_dumps(dumps: Sequence[StoredDump], timeline: Timeline) -> ProcessEvidence:
     seen = observe(dumps, times=dump_times(dumps, timeline))
     survivals, no_identity = follow_growth(dumps, needing_survival(seen))
     return ProcessEvidence(seen, survivals, no_identity)
@@ -78,9 +78,9 @@ def _leaking_order(series: Series, evidence: ProcessEvidence) -> str | None:
     return None
 
 
-def _close_pairs(given: Sequence[LoadedDump], timeline: Timeline) -> list[list[LoadedDump]]:
+def _close_pairs(given: Sequence[StoredDump], timeline: Timeline) -> list[list[StoredDump]]:
     """The end of a hunt's first round, and its last round if that has two dumps."""
-    by_time = {dump.facts.get("time"): dump for dump in given}
+    by_time = {dump.info.time: dump for dump in given}
     early, late = timeline.dumps[1:DUMPS_FOR_A_VERDICT], timeline.dumps[DUMPS_FOR_A_VERDICT:][-2:]
     is_one_round = len(late) == 2 and late[0].file.rpartition("/")[0] == late[1].file.rpartition("/")[0]
     if (
@@ -92,14 +92,14 @@ def _close_pairs(given: Sequence[LoadedDump], timeline: Timeline) -> list[list[L
     return [[by_time[each.dump_time] for each in pair] for pair in (early, late)]
 
 
-def _intakes(pairs: list[list[LoadedDump]], timeline: Timeline) -> dict[str, tuple[Intake, Intake]]:
+def _intakes(pairs: list[list[StoredDump]], timeline: Timeline) -> dict[str, tuple[Intake, Intake]]:
     if not pairs:
         return {}
     early, late = (_intake_between(pair, timeline) for pair in pairs)
     return {name: (early[name], late[name]) for name in early.keys() & late.keys()}
 
 
-def _intake_between(pair: list[LoadedDump], timeline: Timeline) -> dict[str, Intake]:
+def _intake_between(pair: list[StoredDump], timeline: Timeline) -> dict[str, Intake]:
     tracked = {name for track in timeline.tracks.values() for name in track.growths}
     seen = observe(pair, times=dump_times(pair, timeline))
     first, second = seen.times or (0, 1)

@@ -3,41 +3,38 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from heapgraph.api.loaded import LoadedDump
-from heapgraph.common.errors import DumpError
+from heapgraph.api.stored import StoredDump, query_series, tables_of
 from heapgraph.common.rows import Row
 from heapgraph.common.survival import Survival
 from heapgraph.diagnosis.growth.finding import Growth
 from heapgraph.diagnosis.growth.observations import DumpFigures, Holding, Observations, PathHistory, PathSite
 from heapgraph.diagnosis.reasons import NoIdentity
 
-# Dumps that were stored without `has_lost_records` say so only in their warnings, in these words.
-_LOST_IN_OLDER_STORES = ("records were skipped", "objects that the file lacks")
 _ALL_ROWS = 100_000_000  # a row that a limit cut off would be a leak missed in silence
 
 
 def observe(
-    dumps: Sequence[LoadedDump], keys: list[str] | None = None, times: Sequence[float] | None = None
+    dumps: Sequence[StoredDump], keys: list[str] | None = None, times: Sequence[float] | None = None
 ) -> Observations:
     """The paths that changed or, with `keys`, those and all under them."""
-    graph, names = dumps[-1].graph, [dump.label for dump in dumps]
-    rows = graph.query("path-changes", *dumps, keys=keys, limit=_ALL_ROWS)
+    names = [dump.label for dump in dumps]
+    rows = query_series("path-changes", *dumps, keys=keys, limit=_ALL_ROWS)
     unrecorded = [_fill_in_folded(dump, at, rows) for at, dump in enumerate(dumps[:-1])]
     paths = [_path(row, [at for at, keys in enumerate(unrecorded) if row["key"] in keys]) for row in rows]
-    holdings = graph.query("path-holders", *dumps, keys=[path.key for path in paths], limit=_ALL_ROWS)
+    holdings = query_series("path-holders", *dumps, keys=[path.key for path in paths], limit=_ALL_ROWS)
     classes = sorted({path.class_name for path in paths if path.new_objects > 0})
-    totals = graph.query("class-history", *dumps, classes=classes, limit=_ALL_ROWS)
+    totals = query_series("class-history", *dumps, classes=classes, limit=_ALL_ROWS)
     return Observations(
         dumps=[
             DumpFigures(
                 dump.label,
-                dump.facts["used_bytes"],
-                dump.facts.get("allocated_objects"),
-                dump.facts["path_threshold_bytes"],
-                dump.facts["reachable_objects"],
+                dump.info.used_bytes,
+                dump.info.allocated_objects,
+                dump.info.path_threshold_bytes,
+                dump.info.reachable_objects,
                 times[at] if times else None,
-                dump.facts["partial"],
-                _has_lost_records(dump),
+                dump.info.partial,
+                dump.info.has_lost_records,
             )
             for at, dump in enumerate(dumps)
         ],
@@ -48,21 +45,19 @@ def observe(
 
 
 def follow_growth(
-    dumps: Sequence[LoadedDump], growths: list[Growth]
+    dumps: Sequence[StoredDump], growths: list[Growth]
 ) -> tuple[dict[str, Survival], NoIdentity | None]:
     """The survival of each growth by its name or, where objects cannot be followed, the reason."""
     if not growths:
         return {}, None
-    if not all(dump.facts["stable_addresses"] for dump in dumps):
+    if not all(dump.info.stable_addresses for dump in dumps):
         return {}, "runtime"
-    try:
-        tables = [dump.tables() for dump in dumps]
-    except DumpError:
+    if not (tables := tables_of(dumps)):
         return {}, "no tables"
     from heapgraph.loader.analysis.identity import Snapshot
     from heapgraph.loader.analysis.survival import FollowedPath, follow
 
-    snapshots = [Snapshot(each, dump.facts) for each, dump in zip(tables, dumps, strict=True)]
+    snapshots = [Snapshot(each, dump.info) for each, dump in zip(tables, dumps, strict=True)]
     wanted = [
         FollowedPath(
             growth.entry.examples,
@@ -76,13 +71,7 @@ def follow_growth(
     return survivals, "compacted" if len(survivals) < len(growths) else None
 
 
-def _has_lost_records(dump: LoadedDump) -> bool:
-    if "has_lost_records" in dump.facts:
-        return bool(dump.facts["has_lost_records"])
-    return any(words in warning for warning in dump.warnings for words in _LOST_IN_OLDER_STORES)
-
-
-def _fill_in_folded(dump: LoadedDump, at: int, rows: list[Row]) -> set[str]:
+def _fill_in_folded(dump: StoredDump, at: int, rows: list[Row]) -> set[str]:
     """Put in the figures of paths that were too small for this outline. Return those that stay unknown."""
     absent = {row["key"]: row for row in rows if row["examples"][at] is None and not row["bytes"][at]}
     folded = dump.query("folded-paths", limit=_ALL_ROWS) if absent else []

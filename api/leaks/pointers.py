@@ -4,8 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from heapgraph.api.loaded import LoadedDump
-from heapgraph.common.errors import DumpError
+from heapgraph.api.stored import StoredDump, series_text
 from heapgraph.diagnosis.growth.candidates import Candidate
 from heapgraph.diagnosis.growth.observations import Observations, gain
 from heapgraph.diagnosis.parameters import is_most
@@ -13,14 +12,14 @@ from heapgraph.diagnosis.report import Suspect
 
 
 def with_pointers(
-    dumps: Sequence[LoadedDump], seen: Observations, suspect: Suspect, found: Candidate
+    dumps: Sequence[StoredDump], seen: Observations, suspect: Suspect, found: Candidate
 ) -> Suspect:
     last = dumps[-1]
     keys = [suspect.fingerprint, *(each.growth.entry.key for each in found.findings)]
     return replace(
         suspect,
         next=shlex.join(["heapgraph", "why", _target(seen, suspect, found), last.label]),
-        cypher=last.graph.query_text("path-history", *dumps, keys=list(dict.fromkeys(keys))),
+        cypher=series_text("path-history", *dumps, keys=list(dict.fromkeys(keys))),
         blocks=_block_files(last, suspect, found),
         signs=[*suspect.signs, *_default_signs(last, suspect)],
     )
@@ -40,29 +39,25 @@ def _target(seen: Observations, suspect: Suspect, found: Candidate) -> str:
     return (own.survival and own.survival.newest) or principal.addresses[0]
 
 
-def _default_signs(last: LoadedDump, suspect: Suspect) -> list[str]:
+def _default_signs(last: StoredDump, suspect: Suspect) -> list[str]:
     address = suspect.holders[0].address
     if not address:
         return []
     from heapgraph.loader.analysis.defaults import default_signs
 
-    try:
-        return default_signs(last.tables(), address)
-    except DumpError:  # somebody else loaded it
-        return []
+    tables = last.local_tables()
+    return default_signs(tables, address) if tables else []
 
 
-def _block_files(last: LoadedDump, suspect: Suspect, found: Candidate) -> list[str]:
+def _block_files(last: StoredDump, suspect: Suspect, found: Candidate) -> list[str]:
     """The files of the blocks nearest to the holder. Blocks further in are only kept by these."""
     entries = gain(found.lead.growth.amounts)
     blocks = [p for p in found.contents if p.class_name == "Proc" and is_most(p.new_objects, entries)]
     near = {suspect.fingerprint, *(each.growth.entry.key for each in found.findings)}
     blocks = [p for p in blocks if {p.key, p.owner_key} & near or suspect.path.startswith(p.path)]
-    if not blocks or suspect.grows_by == "size" or last.facts["runtime"] != "cruby":
+    if not blocks or suspect.grows_by == "size" or last.info.runtime != "cruby":
         return []
     from heapgraph.loader.analysis.block_files import block_files
 
-    try:
-        return block_files(last.tables(), min(blocks, key=lambda path: len(path.path)).addresses[0])
-    except DumpError:  # somebody else loaded it
-        return []
+    tables = last.local_tables()
+    return block_files(tables, min(blocks, key=lambda path: len(path.path)).addresses[0]) if tables else []

@@ -1,9 +1,8 @@
 """The rule for answers: under redaction, nothing is read from a dump that was loaded with its values."""
 
 import os
-from collections.abc import Mapping
-from typing import Any
 
+from heapgraph.common.dump_info import DumpInfo
 from heapgraph.common.errors import UsageError
 
 _VARIABLE = "HEAPGRAPH_REDACT"
@@ -15,21 +14,21 @@ class RedactionGuard:
         # None leaves it to the loader, which redacts for a server on another machine.
         self.choice = _from_environment() if asked is None else asked
 
-    def allows(self, facts: Mapping[str, Any]) -> bool:
-        return not self.choice or bool(facts["redacted"])
+    def allows(self, dump: DumpInfo) -> bool:
+        return not self.choice or dump.redacted
 
-    def check(self, facts: Mapping[str, Any]) -> None:
-        if not self.allows(facts):
+    def check(self, dump: DumpInfo) -> None:
+        if not self.allows(dump):
             raise UsageError(
-                f"The dump {facts['name']} was loaded with its strings, so --redact cannot hide them.",
+                f"The dump {dump.name} was loaded with its strings, so --redact cannot hide them.",
                 "Give its file instead, to load a redacted copy.",
             )
 
-    def check_all(self, loaded: list[Mapping[str, Any]]) -> None:
+    def check_all(self, loaded: list[DumpInfo]) -> None:
         """For Cypher that names no dump, and so may read any."""
-        if names := [facts["name"] for facts in loaded if not self.allows(facts)]:
+        if names := [dump.name for dump in loaded if not self.allows(dump)]:
             raise UsageError(
-                f"This query can read every dump, and {', '.join(names[:3])}{', ...' * (len(names) > 3)} "
+                f"This query can read every dump, and {', '.join(names[:3])}{', ...' if len(names) > 3 else ''} "
                 "came with strings, so --redact cannot hide them.",
                 "Match on {dump: $dump} with a redacted dump, or drop the others.",
             )

@@ -8,17 +8,17 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from operator import itemgetter
 
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump, query_series
 from heapgraph.common.rows import Row
 
 _EVERY_ROW = 10_000_000
 _site_and_class: Callable[[Row], Hashable] = itemgetter("site", "class")
 
 
-def remove_turnover(sites: list[Row], first: LoadedDump, last: LoadedDump) -> bool:
+def remove_turnover(sites: list[Row], first: StoredDump, last: StoredDump) -> bool:
     """Lower the growth of each site to its part of the net gain, as an estimate. Return whether any changed."""
-    before, after = (dump.facts["objects"] - dump.facts["traced_objects"] for dump in (first, last))
-    is_restarted = (last.facts.get("min_generation") or 0) > (first.facts.get("min_generation") or 0)
+    before, after = (dump.info.objects - dump.info.traced_objects for dump in (first, last))
+    is_restarted = (last.info.min_generation or 0) > (first.info.min_generation or 0)
     if after == before and not is_restarted:  # no object without a site came or went
         return False
     gains, has_changed = _net_gains(first, last), False
@@ -36,10 +36,10 @@ def remove_turnover(sites: list[Row], first: LoadedDump, last: LoadedDump) -> bo
     return has_changed
 
 
-def _net_gains(first: LoadedDump, last: LoadedDump) -> dict[Hashable, float]:
+def _net_gains(first: StoredDump, last: StoredDump) -> dict[Hashable, float]:
     """In objects, by site and class."""
     gains: dict[Hashable, float] = defaultdict(float)
-    for path in last.graph.query("path-changes", first, last, limit=_EVERY_ROW):
+    for path in query_series("path-changes", first, last, limit=_EVERY_ROW):
         gained = path["counts"][-1] - path["counts"][0]
         weights = [max(site["new_objects"], 0) for site in path["sites"]]
         if sum(weights) < gained:  # the sites are a sample

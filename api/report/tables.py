@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from operator import itemgetter
 
-from heapgraph.api.loaded import LoadedDump
 from heapgraph.api.report.sites import remove_turnover
+from heapgraph.api.stored import StoredDump, query_series
 from heapgraph.common.notation import TRACER
 from heapgraph.common.origins import gem_of
 from heapgraph.common.rows import Row
@@ -15,11 +15,11 @@ _LARGEST = 150
 _MAX_CHANGED = 50
 
 
-def classes(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
+def classes(first: StoredDump | None, last: StoredDump) -> list[Row]:
     return _notable(_compared("top-classes", "class", first, last))
 
 
-def sites_and_gems(first: LoadedDump | None, last: LoadedDump) -> tuple[list[Row], list[Row]]:
+def sites_and_gems(first: StoredDump | None, last: StoredDump) -> tuple[list[Row], list[Row]]:
     sites, gems = _sites(first, last), _compared("top-gems", "gem", first, last)
     if first and remove_turnover(sites, first, last):
         by_gem = defaultdict(list)
@@ -32,14 +32,12 @@ def sites_and_gems(first: LoadedDump | None, last: LoadedDump) -> tuple[list[Row
     return _notable(sites), _notable(gems)
 
 
-def _sites(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
+def _sites(first: StoredDump | None, last: StoredDump) -> list[Row]:
     """All sites. Growth is an `estimate` if one dump folds the site, and None for a sum of small sites."""
     rows = last.query("allocated-stacks")
     if first:
         identity: Callable[[Row], Hashable] = itemgetter("site", "method", "class")
-        changed = {
-            identity(row): row for row in last.graph.query("site-growth", first, last, limit=_EVERY_ROW)
-        }
+        changed = {identity(row): row for row in query_series("site-growth", first, last, limit=_EVERY_ROW)}
         listed = set(map(identity, rows))
         rows += [
             {**{name: row[name] for name in ("site", "method", "class")}, "objects": 0, "bytes": 0}
@@ -54,7 +52,7 @@ def _sites(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
     return rows
 
 
-def generations(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
+def generations(first: StoredDump | None, last: StoredDump) -> list[Row]:
     """`new_objects` came after the first dump. The generation in which that was taken has both kinds."""
     rows = sorted(last.query("top-generations", limit=_EVERY_ROW), key=itemgetter("generation"))
     earlier = first.query("top-generations", limit=_EVERY_ROW) if first else rows
@@ -62,7 +60,7 @@ def generations(first: LoadedDump | None, last: LoadedDump) -> list[Row]:
     return [{**row, "new_objects": max(row["objects"] - before.get(row["generation"], 0), 0)} for row in rows]
 
 
-def _compared(query: str, key: str, first: LoadedDump | None, last: LoadedDump) -> list[Row]:
+def _compared(query: str, key: str, first: StoredDump | None, last: StoredDump) -> list[Row]:
     rows = {row[key]: row for row in last.query(query, limit=_EVERY_ROW)}
     if first:
         earlier = {row[key]: row for row in first.query(query, limit=_EVERY_ROW)}

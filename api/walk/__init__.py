@@ -2,7 +2,7 @@
 
 import os
 
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.api.walk import merging
 from heapgraph.api.walk.result import Walk, WalkEdge, WalkNode
 from heapgraph.api.walk.search import ReferrerSearch
@@ -17,10 +17,10 @@ _MOST_START_GROUPS = 2000
 
 
 def walk(
-    dump: LoadedDump,
+    dump: StoredDump,
     *,
     address: str | int | None = None,
-    since: LoadedDump | None = None,
+    since: StoredDump | None = None,
     objects: str | os.PathLike[str] | None = None,
     all_types: bool = False,
     limit: int = 80,
@@ -38,7 +38,7 @@ def walk(
         starts.narrow(all_types)
     search = ReferrerSearch(dump, limit)
     rows = _start_rows(dump, starts)
-    with dump.graph.progress.step("Following referrers"):
+    with dump.store.progress.step("Following referrers"):
         search.run(rows)
     groups = list(search.groups.values())
     merged = merging.merge([group for group in groups if group.is_start])
@@ -49,7 +49,7 @@ def walk(
     return Walk(dump.label, starts.description, starts.estimate, nodes, edges, left_out)
 
 
-def _start_rows(dump: LoadedDump, starts: Starts) -> list[Row]:
+def _start_rows(dump: StoredDump, starts: Starts) -> list[Row]:
     rows = dump.look_up("walk-starts", addresses=sorted(starts.types), limit=len(starts.types))
     for row in rows:
         # A file from another dump may name a slot that something else has taken since.

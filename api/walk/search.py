@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from heapgraph.api.loaded import LoadedDump
+from heapgraph.api.stored import StoredDump
 from heapgraph.common.notation import ANY_ELEMENT
 from heapgraph.common.rows import Row
 
@@ -61,7 +61,7 @@ class Group:
 
 
 class ReferrerSearch:
-    def __init__(self, dump: LoadedDump, nodes: int) -> None:
+    def __init__(self, dump: StoredDump, nodes: int) -> None:
         self._dump, self._most_groups = dump, nodes * _GROUPS_PER_NODE
         self._objects_left, self._references_left = _MOST_OBJECTS, _MOST_REFERENCES
         self._group_of: dict[str, Group] = {}

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 
 from heapgraph.api.comparing import compare_objects
-from heapgraph.api.loaded import LoadedDump
 from heapgraph.api.retention import find_object
+from heapgraph.api.stored import StoredDump
 from heapgraph.common.errors import DumpError
 
 _MOST = 50_000
@@ -37,12 +37,12 @@ class Starts:
         self.types = dict(kept[:_MOST])
 
 
-def one_object(dump: LoadedDump, address: str | int) -> Starts:
+def one_object(dump: StoredDump, address: str | int) -> Starts:
     found = find_object(dump, address)["object"]
     return Starts(f"{found['label']} {found['address']}", {found["address"]: found["type"]})
 
 
-def new_objects(dump: LoadedDump, since: LoadedDump) -> Starts:
+def new_objects(dump: StoredDump, since: StoredDump) -> Starts:
     most = 2 * _MOST
     compacted = compare_objects("object-turnover", since, dump)[0]["compacted"]
     rows = compare_objects("new-objects", since, dump, limit=most + 1, compacted=compacted)

@@ -52,7 +52,7 @@ def load(
     tags = key_values(tag, "--tag")
     dumps = [graph.load(file, name=name, tags=tags).require() for file in files]
     rows = [
-        {**row, "new": dump.is_new, "partial": dump.facts["partial"]}
+        {**row, "new": dump.is_new, "partial": dump.info.partial}
         for row, dump in zip(_rows(dumps), dumps, strict=True)
     ]
     output.emit(rows, text=lambda: Group(*(line(_loaded(dump)) for dump in dumps)))
@@ -65,7 +65,7 @@ def dumps(graph: Graph, output: Output) -> None:
     Example: heapgraph dumps
     """
     loaded = graph.dumps()
-    shown = [{column: dump.facts[column] for column in _SHOWN} for dump in loaded]
+    shown = [{column: getattr(dump.info, column) for column in _SHOWN} for dump in loaded]
     second_names = graph.second_names()
     if second_names:
         shown = [row | {"second_names": second_names.get(row["name"], [])} for row in shown]
@@ -105,13 +105,16 @@ def drop(
 
 def _rows(dumps: list[Dump]) -> Rows:
     return Rows(
-        [{**{column: dump.facts[column] for column in _COLUMNS}, "tags": dump.tags} for dump in dumps],
+        [
+            {**{column: getattr(dump.info, column) for column in _COLUMNS}, "tags": dump.tags}
+            for dump in dumps
+        ],
         _COLUMNS,
     )
 
 
 def _loaded(dump: Dump) -> str:
-    amount = f"{plural(dump.facts['objects'], 'object')}, {size(dump.facts['bytes'])}"
+    amount = f"{plural(dump.info.objects, 'object')}, {size(dump.info.bytes)}"
     if dump.is_new:
         return f"Loaded {dump.name}: {amount}."
     alias = f" Commands also accept {dump.label} for it; Cypher does not." if dump.label != dump.name else ""

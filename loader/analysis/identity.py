@@ -4,12 +4,11 @@
 Nothing here may import numba, whose import alone takes longer than the answer.
 """
 
-from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from heapgraph.common.dump_info import DumpInfo
 from heapgraph.loader.analysis.structure import Structure
 from heapgraph.loader.heap.addresses import AddressIndex
 from heapgraph.loader.heap.columns import Array
@@ -21,10 +20,10 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Snapshot:
-    """One dump's objects, by address. `facts` are the properties of its `Dump` node."""
+    """One dump's objects, by address."""
 
-    def __init__(self, tables: HeapTables, facts: Mapping[str, Any]) -> None:
-        self.tables, self.facts, self.structure = tables, facts, Structure(tables.folder)
+    def __init__(self, tables: HeapTables, info: DumpInfo) -> None:
+        self.tables, self.info, self.structure = tables, info, Structure(tables.folder)
         self.address, self.generation, self.value_hash = tables.address, tables.generation, tables.value_hash
         self.owner, self.visible = self.structure.owner, self.structure.visible
 
@@ -64,30 +63,30 @@ class Interval:
 
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
         self.before, self.after = before, after
-        self.trusts_sites = not (before.facts.get("sites_doubtful") or after.facts.get("sites_doubtful"))
-        self.compares_values = before.facts["hash_key"] == after.facts["hash_key"]
-        self.newest_before: int | None = before.facts.get("max_generation")
+        self.trusts_sites = not (before.info.sites_doubtful or after.info.sites_doubtful)
+        self.compares_values = before.info.hash_key == after.info.hash_key
+        self.newest_before: int | None = before.info.max_generation
 
     @cached_property
     def is_traced(self) -> bool:
         """Whether tracing ran all through it. If the tracer was restarted, the later dump has no old sites."""
         if not self.trusts_sites or self.newest_before is None:
             return False
-        if self.after.facts.get("max_generation") is None:
+        if self.after.info.max_generation is None:
             return False
-        first, second = (each.facts.get("min_generation") or 0 for each in (self.before, self.after))
+        first, second = (each.info.min_generation or 0 for each in (self.before, self.after))
         return second <= first or second < self.newest_before - GC_RUNS_OF_A_DUMP
 
     @property
     def counts_compactions(self) -> bool:
         """Whether both dumps have a sidecar that says how often the heap was compacted."""
-        return all(each.facts.get("compact_count") is not None for each in (self.before, self.after))
+        return all(each.info.compact_count is not None for each in (self.before, self.after))
 
     @cached_property
     def is_compacted(self) -> bool:
         before, after = self.before, self.after
         if self.counts_compactions:
-            return bool(before.facts["compact_count"] != after.facts["compact_count"])
+            return bool(before.info.compact_count != after.info.compact_count)
         if self.is_traced or not self.trusts_sites:
             # Up to Ruby 3.3 a moved object loses its generation. It then counts as older than any.
             old = np.flatnonzero(after.generation < max((self.newest_before or 0) - GC_RUNS_OF_A_DUMP, 0))

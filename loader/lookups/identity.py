@@ -48,7 +48,7 @@ def _is_new(interval: Interval, compacted: bool) -> Array:
 
 
 def _is_estimate(interval: Interval, compacted: bool) -> bool:
-    is_partial = any(each.facts["partial"] for each in (interval.before, interval.after))
+    is_partial = any(each.info.partial for each in (interval.before, interval.after))
     return compacted or is_partial or not interval.is_traced
 
 

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from heapgraph.api.browser import BrowserLink, browser_link
-from heapgraph.api.diff import Diff, DiffBy, Turnover, diff
+from heapgraph.api.browser import BrowserLink
+from heapgraph.api.diff import Diff, DiffBy, Turnover
 from heapgraph.api.dominators import DominatorTree, dominator_tree
 from heapgraph.api.dump import Dump, TopBy
 from heapgraph.api.export import ExportFormat, export
@@ -161,11 +161,9 @@ __all__ = [
     "WhatIf",
     "agent_path",
     "attach",
-    "browser_link",
     "connect",
     "default_folder",
     "describe_queries",
-    "diff",
     "dominator_tree",
     "export",
     "flamegraph",

@@ -28,7 +28,7 @@ def test_the_objects_are_loaded_and_the_link_is_opened_without_the_password(cli,
     printed = cli("browser")
     (url,) = opened
     assert printed.stdout.splitlines()[0] == url
-    assert "objects" in graph.dump(dump.name).facts["levels"]
+    assert graph.dump(dump.name).info.has_objects
     path = graph.cypher(filled_in({"url": url})["arg"])[0]["path"]
     assert [node["label"] for node in path["nodes"]] == ["Shelf", "Book"]
 

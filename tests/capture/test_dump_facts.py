@@ -73,7 +73,7 @@ def test_a_plain_dump_shows_that_tracing_had_a_gap(version, graph, tmp_path):
     with ruby_process(code, load="objspace", version=version) as target:
         target.ask(f'File.write("{tmp_path}/gap.json", ObjectSpace.dump_all(output: :string))')
     dump = graph.dump(tmp_path / "gap.json")
-    assert dump.facts["sites_doubtful"] is True
+    assert dump.info.sites_doubtful is True
     assert any("500 objects have no allocation site" in each for each in graph.leaks(dump).warnings)
 
 
@@ -115,6 +115,6 @@ def test_the_work_between_dumps_is_recorded(graph, tmp_path):
         process.dump(tmp_path / "rested.json")
         target.ask("100_000.times { Object.new }; 3.times { GC.start }")
         process.dump(tmp_path / "worked.json")
-    before, after = (graph.dump(tmp_path / f"{name}.json").facts for name in ("rested", "worked"))
-    assert 100_000 <= after["allocated_objects"] - before["allocated_objects"] < 105_000
-    assert after["gc_runs"] - before["gc_runs"] >= 4
+    before, after = (graph.dump(tmp_path / f"{name}.json").info for name in ("rested", "worked"))
+    assert 100_000 <= after.allocated_objects - before.allocated_objects < 105_000
+    assert after.gc_count - before.gc_count >= 4

@@ -60,7 +60,7 @@ def weights(result):
 )
 def test_retained_is_the_dominator_tree_of_the_reachable_heap(later, unit, fact, order):
     result = flamegraph(later, unit=unit)
-    assert result.total == later.facts[fact]
+    assert result.total == getattr(later.info, fact)
     [orders] = [frame for frame in result.frames if frame.stack[-3:] == ["module Orders", "Array", "Order"]]
     assert orders.weight(unit) == 300 * order
     assert not any("Garbage" in frame.stack for frame in result.frames)
@@ -75,7 +75,7 @@ def test_allocated_has_exact_bytes_for_each_class_of_a_site(cli, later):
     ]
     assert result["frames"][2]["stack"] == ["app/garbage.rb:1", "Garbage"]
     assert result["total"] == 48_000 + 5000 + 100 * (40 + 5 + 90)
-    assert result["total"] + result["untraced"] == later.facts["bytes"]
+    assert result["total"] + result["untraced"] == later.info.bytes
 
 
 def test_growth_subtracts_what_a_folded_path_had(earlier, later):
@@ -93,10 +93,7 @@ def test_growth_subtracts_what_a_folded_path_had(earlier, later):
 def test_growth_reports_shrinkage_into_a_fold_exactly(cli, earlier, later):
     result = cli.json("flamegraph", later.name, "--since", earlier.name)
     assert result["shrinkage"] == 45 * 108
-    assert (
-        result["total"] - result["shrinkage"]
-        == later.facts["reachable_bytes"] - earlier.facts["reachable_bytes"]
-    )
+    assert result["total"] - result["shrinkage"] == later.info.reachable_bytes - earlier.info.reachable_bytes
     assert "Other paths shrank by 4.9 KB" in cli("flamegraph", later.name, "--since", earlier.name).stderr
 
 
@@ -119,9 +116,7 @@ def test_growth_is_an_estimate_where_the_folded_paths_are_too_many_to_list(
     frames = {frame.stack[-1]: frame for frame in result.frames}
     assert frames["Note"].estimated and 4000 - 2048 <= frames["Note"].bytes <= 3000
     assert not frames["Order"].estimated
-    assert (
-        result.total - result.shrinkage == later.facts["reachable_bytes"] - unlisted.facts["reachable_bytes"]
-    )
+    assert result.total - result.shrinkage == later.info.reachable_bytes - unlisted.info.reachable_bytes
 
 
 @pytest.mark.parametrize("unit", ["bytes", "count"])

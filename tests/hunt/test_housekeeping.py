@@ -25,9 +25,9 @@ def dumped(target, folder, names):
 
 def sources(graph, folder):
     return sorted(
-        str(Path(dump.facts["source"]).relative_to(folder))
+        str(Path(dump.info.source).relative_to(folder))
         for dump in graph.dumps()
-        if Path(dump.facts["source"]).is_relative_to(folder)
+        if Path(dump.info.source).is_relative_to(folder)
     )
 
 

@@ -139,7 +139,7 @@ def test_a_followed_file_still_gives_its_sizes_and_stacks(graph, journal, tmp_pa
         "sizes": [500] * 40,
         "stacks": [{"objects": 2, "frames": ["app/old.rb:1:in call"]}],
     }
-    content = json.dumps({"format": 1, "dump_time": last.facts["time"], "followed": [record]})
+    content = json.dumps({"format": 1, "dump_time": last.info.time, "followed": [record]})
     for copy in (copies[0], copies[-1]):
         Path(f"{copy}.followed").write_text(content)
     report = graph.leaks(*copies)

@@ -48,7 +48,8 @@ def test_wrong_arguments_are_refused(cli, examples):
     assert "--by object" in cli("diff", *examples, "--class", "Cart", status=2).stderr
 
 
-def test_addresses_that_change_in_every_dump_are_not_compared():
-    dumps = [{"name": name, "runtime": "jruby", "stable_addresses": False} for name in "ab"]
+def test_addresses_that_change_in_every_dump_are_not_compared(graph, examples):
+    info = graph.dump(examples[0]).info
+    dumps = [info.replace(name=name, runtime="jruby", stable_addresses=False) for name in "ab"]
     with pytest.raises(DumpError, match="an address does not identify an object"):
         check_identity(dumps)

@@ -94,7 +94,7 @@ def test_kept_objects(server, series):
 
 
 def test_object_turnover(server, series):
-    surviving = series.dumps[0].facts["objects"] - 2
+    surviving = series.dumps[0].info.objects - 2
     assert server.query("object-turnover", *series.dumps[:2]) == [
         {
             "new": 102,

@@ -48,7 +48,7 @@ def test_the_tables_give_the_answers_of_the_graph(graph, tmp_path, source):
     ]
 
     early = answers(dump, addresses, named)
-    assert graph.dump(dump.name).facts["levels"] == ["outline"]
+    assert graph.dump(dump.name).info.levels == ["outline"]
     late = answers(graph.load(file), addresses, named)
 
     assert [key for key in early if early[key] != late[key]] == []
@@ -59,4 +59,4 @@ def test_an_unknown_address_is_refused_without_writing_the_objects(graph, tmp_pa
     dump = graph.dump(heap.write(tmp_path / "bare.json"))
     with pytest.raises(heapgraph.NotFoundError, match="no object at 0x10"):
         dump.show("0x10")
-    assert graph.dump(dump.name).facts["levels"] == ["outline"]
+    assert graph.dump(dump.name).info.levels == ["outline"]

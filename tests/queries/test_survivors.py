@@ -158,7 +158,7 @@ def test_without_tracing_every_format_says_estimate(graph, cli, tmp_path):
     assert "compacted" not in text.stderr
     assert "seems to have been compacted" in cli("diff", run.file(3), run.file(4), "--by", "object").stderr
     graph.dump(run.file(3)).walk(since=run.file(2))
-    assert [graph.dump(run.file(number)).facts["levels"] for number in (2, 3, 4)] == [["outline"]] * 3
+    assert [graph.dump(run.file(number)).info.levels for number in (2, 3, 4)] == [["outline"]] * 3
     run.check_tables_against_cypher()
     run.check_leaks_against_the_truth()
 

@@ -51,14 +51,14 @@ def test_both_writers_give_the_same_graph_and_other_dumps_survive(store, imports
         patch.setattr("heapgraph.loader.writers.objects._MOST_REFERENCES", 2500)
         dumps = [store.load(FILE, tags={"host": "a"}), store.load(awkward(tmp_path / "odd.json"))]
         store.load(FILE, name="alias")
-    over_bolt = [(dump.facts, contents(store, dump.name)) for dump in dumps]
+    over_bolt = [(dump.info, contents(store, dump.name)) for dump in dumps]
     assert imports() == 0
 
     new = store.load(DATA / "cruby" / "ruby-2.3.json.zst")
     assert imports() == 1
     for dump, (facts, written) in zip(dumps, over_bolt, strict=True):
         imported = contents(store, dump.name)
-        assert store.dump(dump.name).facts == facts
+        assert store.dump(dump.name).info == facts
         assert (list(written - imported)[:2], list(imported - written)[:2]) == ([], [])
     assert store.dump("alias").name == dumps[0].name
     assert new.why("Session").objects == 50
@@ -70,7 +70,7 @@ def test_drop_gives_the_space_back(store, imports):
     dump = store.load(FILE)
     before = heapgraph.server_status().store_bytes
     store.drop(dump.name)
-    assert heapgraph.server_status().store_bytes < before - 100 * dump.facts["objects"]
+    assert heapgraph.server_status().store_bytes < before - 100 * dump.info.objects
     assert dump.name not in [each.name for each in store.dumps()]
 
 

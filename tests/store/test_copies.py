@@ -98,4 +98,4 @@ def test_both_names_can_be_dropped_at_once(cli, tmp_path):
 def test_a_misspelt_class_is_refused_before_the_objects_are_written(cli, graph, tmp_path):
     (file,) = series(tmp_path, [79], ["unwritten"])
     cli("query", "instances", file, "-p", "class=Misspelt", status=1)
-    assert graph.dump("unwritten").facts["levels"] == ["outline"]
+    assert graph.dump("unwritten").info.levels == ["outline"]

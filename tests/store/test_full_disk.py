@@ -37,7 +37,7 @@ def things(path, count):
 
 
 def everything(graph):
-    return [(dump.facts, contents(graph, dump.name)) for dump in graph.dumps()], graph.dump("alias").name
+    return [(dump.info, contents(graph, dump.name)) for dump in graph.dumps()], graph.dump("alias").name
 
 
 @pytest.fixture(scope="module")

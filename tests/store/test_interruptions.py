@@ -56,7 +56,7 @@ def assert_recovers(earlier, visible):
         dump = graph.load(file)
         assert (dump.name, dump.why("Thing").objects) == ("later", 900)
         written = graph.cypher("MATCH (o:Object {dump: $dump}) RETURN count(o) AS n")
-        assert written == [{"n": dump.facts["objects"]}]
+        assert written == [{"n": dump.info.objects}]
         graph.drop(dump.name)
         assert graph.cypher("MATCH (n {dump: 'later'}) RETURN n") == []
         assert is_untouched(graph.database)

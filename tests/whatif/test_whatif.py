@@ -50,10 +50,9 @@ def planted(graph, tmp_path_factory):
 
 
 @pytest.fixture(params=["tables", "graph"])
-def ask(request, planted, monkeypatch, tmp_path):
+def ask(request, planted, monkeypatch):
     if request.param == "graph":
-        shelf = planted.dump.graph._loader._shelf
-        monkeypatch.setattr(shelf, "tables", lambda store, digest: tmp_path / "with somebody else")
+        monkeypatch.setattr(planted.dump.store.loader, "tables", lambda digest: None)
         monkeypatch.setattr(api, "_PAGE", 150)
     return lambda *addresses: whatif(planted.dump, *addresses)
 

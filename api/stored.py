@@ -1,0 +1,294 @@
+"""A dump in the store, which is what every question takes, and the running of the library's queries on dumps."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from heapgraph.api.store import Store
+from heapgraph.common.dump_info import DumpInfo
+from heapgraph.common.errors import DumpError, NotFoundError, UsageError
+from heapgraph.common.rows import Row, Rows
+from heapgraph.common.timeline import Timeline
+from heapgraph.queries import catalog, runner
+from heapgraph.queries.checks import Labels, check, not_found
+from heapgraph.queries.parameters import Parameter
+
+if TYPE_CHECKING:
+    from heapgraph.loader.heap.tables import HeapTables
+    from heapgraph.loader.lookups.objects import TableGraph
+
+
+class StoredDump:
+    def __init__(
+        self,
+        store: Store,
+        info: DumpInfo,
+        is_new: bool = False,
+        file: Path | None = None,
+        label: str | None = None,
+    ) -> None:
+        self.store = store
+        self.info = info
+        self.name = info.name  # as Cypher knows it
+        # What answers call it: the name that it was asked for by. Commands accept either.
+        self.label = label or self.name
+        self.is_new = is_new  # whether this call loaded it
+        self.file = file  # if it was given as a file
+        self.is_exempt = False  # from redaction, because the caller takes the values out of its result
+
+    @classmethod
+    def load(
+        cls,
+        store: Store,
+        path: str | os.PathLike[str],
+        name: str | None = None,
+        tags: Mapping[str, str] | None = None,
+        objects: bool = False,
+        member: Path | None = None,
+    ) -> Self:
+        """Load a file, with the time line beside it, or standard input for `-`."""
+        from heapgraph.loader.timelines import timeline_beside
+
+        file = None if os.fspath(path) == "-" else Path(path)
+        dump = cls.load_alone(store, file, name, tags, objects, member)
+        if file and (timeline := timeline_beside(file, dump.info.time, store.progress)):
+            dump.add_timeline(timeline)
+        return dump
+
+    @classmethod
+    def load_alone(
+        cls,
+        store: Store,
+        file: Path | None,
+        name: str | None = None,
+        tags: Mapping[str, str] | None = None,
+        objects: bool = False,
+        member: Path | None = None,
+    ) -> Self:
+        """Without a time line. `member` is the file's place in the archive that it was unpacked from."""
+        if file and not os.path.exists(file):  # noqa: PTH110 (Path.exists raises for a name that is too long)
+            raise NotFoundError(f"There is no file {file}.", "Check the path.")
+        info, label, is_new = store.load(file, name, tags or {}, objects, member)
+        dump = cls(store, info, is_new, member or file, label)
+        if objects:
+            dump._add_objects()
+        return dump
+
+    @classmethod
+    def find(cls, store: Store, reference: "DumpReference | None" = None) -> Self:
+        """Like `resolve`, but it refuses a dump whose strings the user has asked to hide."""
+        dump = cls.resolve(store, reference)
+        if not dump.is_exempt:
+            store.guard.check(dump.labelled_info)
+        return dump
+
+    @classmethod
+    def resolve(cls, store: Store, reference: "DumpReference | None") -> Self:
+        """A file is loaded, as far as the outline. None is the dump that this user loaded last."""
+        if isinstance(reference, cls):
+            return reference
+        if isinstance(reference, StoredDump):
+            return cls(store, reference.info, reference.is_new, reference.file, reference.label)
+        if reference is None:
+            text = store.last_loaded()
+            store.progress.note(f"Using the dump {text}.")
+        else:
+            text = os.fspath(reference)
+            is_file = text == "-" or not isinstance(reference, str) or os.path.exists(text)  # noqa: PTH110
+            if is_file and not (os.path.isdir(text) and store.dumps(text)):  # noqa: PTH112
+                return cls.load(store, reference)
+        return cls(store, store.info(text), label=text)
+
+    def __repr__(self) -> str:
+        return f"<Dump {self.name}: {self.info.objects:,} objects>"
+
+    @property
+    def labelled_info(self) -> DumpInfo:
+        return self.info.replace(name=self.label)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What limits every answer about this dump."""
+        return list(self.info.warnings)
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return dict(tag.split("=", 1) for tag in self.info.tags)
+
+    def add_timeline(self, timeline: Timeline) -> None:
+        self.info = self.store.loader.add_timeline(self.info, timeline)
+
+    def query(self, name: str, /, **parameters: Any) -> Rows:
+        return run_query(self.store, name, [self], parameters)
+
+    def look_up(self, name: str, /, **parameters: Any) -> list[Row]:
+        """Like `query`, for the queries about single objects. It does not wait for all objects to be written."""
+        objects = None if self.info.has_objects else self.table_graph
+        if objects is None:
+            return self.query(name, **parameters)
+        from heapgraph.loader.lookups import LOOKUPS
+
+        query = catalog.find(name)
+        self.require(*query.needs - {"objects"})
+        values = runner.bind(query, {"dump": self.name, **parameters})
+        del values["dump"]
+        if "address" in values and not len(objects.rows_at([values["address"]])):
+            raise not_found("address", [self.label], values["address"])
+        return LOOKUPS[name](objects, **values)
+
+    @cached_property
+    def table_graph(self) -> "TableGraph | None":
+        """Not part of the stable API."""
+        from heapgraph.loader.lookups.objects import TableGraph
+
+        return TableGraph(tables) if (tables := self.local_tables()) else None
+
+    def require(self, *needs: str) -> Self:
+        """Refuse a question that this dump cannot answer, and load its objects if they are needed."""
+        if not self.is_exempt:
+            self.store.guard.check(self.labelled_info)
+        for warning in self.warnings:
+            self.store.progress.warn(f"{self.label}: {warning}")
+        if self.info.partial:
+            self.store.partial_dumps.add(self.label)
+        if "roots" in needs and not self.info.has_roots:
+            raise DumpError(
+                f"The dump {self.label} has no GC roots, so it cannot say what holds what. "
+                "Dumps taken with `since:` and heapy's diff files have none.",
+                "Take a whole dump. `summary`, `top --by class` and `top --by site` work on this one.",
+            )
+        if "tracing" in needs and not self.info.traced_objects:
+            raise DumpError(
+                f"The dump {self.label} has no allocation sites or generations.",
+                "On CRuby, call ObjectSpace.trace_object_allocations_start early, or start the program with "
+                "`heapgraph run`. Other runtimes do not record them.",
+            )
+        if "values" in needs and self.info.redacted:
+            raise DumpError(
+                f"The dump {self.label} was loaded without its strings.", "Load it with --no-redact."
+            )
+        if "superclasses" in needs and not self.info.has_superclasses:
+            raise DumpError(
+                f"The dump {self.label} does not say which class descends from which.",
+                "Take a dump with CRuby or JRuby: alienist and rbkit never say.",
+            )
+        if "keys" in needs and not self.info.has_object_keys:
+            raise DumpError(
+                f"The dump {self.label} does not pair a Hash's object keys with their values.",
+                "On CRuby, take one with the file that `heapgraph agent` names: plain dumps lack the pairs.",
+            )
+        if "objects" in needs:
+            self._add_objects()
+        return self
+
+    def _add_objects(self) -> None:
+        if not self.info.has_objects:
+            self.store.loader.add_objects(self.name, self._own_tables())
+            self.info = self.info.replace(levels=["outline", "objects"])
+
+    def tables(self) -> "HeapTables":
+        """The parsed tables. Not part of the stable API."""
+        return self.require()._own_tables()
+
+    def _own_tables(self) -> "HeapTables":
+        if tables := self.store.loader.tables(self.info.digest):
+            return tables
+        info = self.info
+        flag = "--redact" if info.redacted else "--no-redact"
+        raise DumpError(
+            f"This needs the parsed tables of the dump {self.name}, which {info.loaded_by} has and you do not.",
+            f"Have them run `heapgraph load {info.source} {flag}`, or run that on a copy of the file.",
+        )
+
+    def local_tables(self) -> "HeapTables | None":
+        """None if somebody else loaded the dump, on a shared server. Not part of the stable API."""
+        return self.require().store.loader.tables(self.info.digest)
+
+
+# A loaded dump, a file, `-` for standard input or, if there is no such file, a loaded dump's name.
+DumpReference = StoredDump | str | os.PathLike[str]
+
+
+def tables_of(dumps: Sequence[StoredDump]) -> "list[HeapTables] | None":
+    """None unless this user has the tables of every dump."""
+    found = [tables for dump in dumps if (tables := dump.local_tables())]
+    return found if len(found) == len(dumps) else None
+
+
+def query_series(name: str, /, *dumps: StoredDump, **parameters: Any) -> Rows:
+    return run_query(dumps[0].store, name, dumps, parameters)
+
+
+def series_text(name: str, /, *dumps: StoredDump, **parameters: Any) -> str:
+    return query_text(dumps[0].store, name, dumps, parameters)
+
+
+def run_query(store: Store, name: str, dumps: Sequence[DumpReference], given: Mapping[str, Any]) -> Rows:
+    query = catalog.find(name)
+    values, labels = query_arguments(store, query, dumps, given)
+    if query.topic == "yours" and not any(values.get(slot.name) for slot in _dump_slots(query)):
+        store.check_all_dumps()
+    rows = runner.run(store.database, query, values, store.timeout, labels)
+    if not rows:  # which must not be because somebody has dropped a dump meanwhile
+        for dump in dumps:
+            if isinstance(dump, StoredDump) and store.info(dump.name).digest != dump.info.digest:
+                raise NotFoundError(f"The dump {dump.label} has been replaced.", "Ask again.")
+    return rows
+
+
+def query_text(store: Store, name: str, dumps: Sequence[DumpReference], given: Mapping[str, Any]) -> str:
+    """The query with its values written in."""
+    query = catalog.find(name)
+    values, labels = query_arguments(store, query, dumps, given)
+    check(store.database, query, runner.bind(query, values), labels)
+    return runner.pasteable(query, values)
+
+
+def query_arguments(
+    store: Store, query: catalog.Query, dumps: Sequence[DumpReference], given: Mapping[str, Any]
+) -> tuple[Row, Labels]:
+    """The values with the dumps' names filled in, and what answers call each dump."""
+    values = dict(given)
+    labels: dict[str, str] = {}
+    remaining = list(dumps)
+    used: list[StoredDump] = []
+    slots = _dump_slots(query)
+    for slot in slots:
+        chosen = values.get(slot.name)
+        if chosen is None and slot.type == "dumps":
+            chosen, remaining = remaining or None, []
+        elif chosen is None and remaining:
+            chosen = remaining.pop(0)
+        if chosen is None and not slot.required:
+            continue
+        if chosen is None and (len(slots) > 1 or slot.type == "dumps"):
+            wanted = " ".join(each.name.upper() + ("..." if each.type == "dumps" else "") for each in slots)
+            raise UsageError(
+                f"The query {query.name} needs more dumps.", f"Run: heapgraph query {query.name} {wanted}"
+            )
+        references = slot.convert(chosen) if slot.type == "dumps" else [chosen]
+        found = [
+            StoredDump.find(store, reference).require(*query.needs - {"objects"}) for reference in references
+        ]
+        used += found
+        values[slot.name] = [dump.name for dump in found] if slot.type == "dumps" else found[0].name
+        labels |= {dump.name: dump.label for dump in found}
+    if remaining:
+        raise UsageError(
+            f"The query {query.name} takes {len(slots)} dump{'' if len(slots) == 1 else 's'}, not {len(dumps)}.",
+            "Give other values as -p key=value.",
+        )
+    if "objects" in query.needs and any(not dump.info.has_objects for dump in used):
+        # Writing the objects can take minutes, so first refuse what the outline shows to be wrong.
+        bound = {each.name: each.convert(values.get(each.name)) for each in query.parameters}
+        check(store.database, replace(query, needs=query.needs - {"objects"}), bound, labels)
+        for dump in used:
+            dump.require("objects")
+    return values, labels
+
+
+def _dump_slots(query: catalog.Query) -> list[Parameter]:
+    return [parameter for parameter in query.parameters if parameter.type in ("dump", "dumps")]
