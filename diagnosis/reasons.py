@@ -40,6 +40,7 @@ GrowthKind = Literal[
     "levelled off",
     "stopped",
     "slight",
+    "late and few",
     "dump text",
     "agent",
     "in flight",

@@ -13,7 +13,7 @@ from heapgraph.diagnosis.trend import steps_of
 from heapgraph.diagnosis.verdict import Diagnosis
 
 # A queue that falls behind has turnover, a leak may pause, and a cache that hides a leak's neighbour may fill up.
-_MAY_YET_LEAK = ("replaced", "released", "stopped", "beside a leak")
+_MAY_YET_LEAK = ("replaced", "released", "stopped", "late and few", "beside a leak")
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ _BECAUSE = {
     "moves in a range": "its size moved between {low:,} and {high:,} for {seconds}",
     "stopped": "it did not grow in the last interval",
     "slight": "too little to show a trend",
+    "late and few": "it gained a few objects, in the last interval only",
     "dump text": "it is the text of an earlier dump, not yet collected",
     "agent": "heapgraph's own work in the process adds as much",
     "in flight": "it belongs to work that was under way during the dump",

@@ -1,6 +1,7 @@
 """What the dumps say of one growth."""
 
 from heapgraph.common.notation import ARROW
+from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT
 from heapgraph.diagnosis.growth.finding import VM_TABLES
 from heapgraph.diagnosis.growth.observations import gain
 from heapgraph.diagnosis.growth.warm_up import lazy_name
@@ -19,6 +20,24 @@ def stopped(case: Case) -> Reason | None:
 
 def slight(case: Case) -> Reason | None:
     return None if case.matters else Reason("slight")
+
+
+def late_and_few(case: Case) -> Reason | None:
+    """In minutes of traffic a pool opens one more connection. That is under the rate which a hunt's answer states."""
+    growth, parameters, recent = case.growth, case.parameters, case.seen.recent
+    timeline = case.evidence.timeline
+    if (
+        timeline.source != "hunt"
+        or len(timeline.dumps) <= DUMPS_FOR_A_VERDICT
+        or case.trend.shape != "started"
+    ):
+        return None
+    is_few = growth.in_objects(gain(growth.amounts, recent)) < parameters.many_objects
+    return (
+        Reason("late and few")
+        if is_few and gain(growth.used_bytes, recent) < parameters.ledger_noise_bytes
+        else None
+    )
 
 
 def dump_text(case: Case) -> Reason | None:

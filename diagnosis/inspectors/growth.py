@@ -19,6 +19,7 @@ INSPECTORS: tuple[Callable[[Case], Reason | None], ...] = (
     sizes.slowed,
     dumps.stopped,
     dumps.slight,
+    dumps.late_and_few,
     dumps.dump_text,
     dumps.in_flight,
     dumps.fixed_bound,
@@ -65,7 +66,7 @@ _KINDS_BY_CAUSE: dict[Cause, tuple[str, ...]] = {
     "stopped": ("levelled off", "stopped"),
     "changed hands": ("reparented",),
     "side effect": ("dump text", "agent"),
-    "slight": ("slight",),
+    "slight": ("slight", "late and few"),
 }
 _TRENDS = {kind: trend for trend, kinds in _KINDS_BY_TREND.items() for kind in kinds}
 _CAUSES = {kind: cause for cause, kinds in _KINDS_BY_CAUSE.items() for kind in kinds}

@@ -256,6 +256,10 @@ def test_a_rare_job_is_never_cleared(period):
     assert found.verdict == "leak" or (found.outcome.flaw == "open" and found.suspects)
 
 
+def test_a_pool_that_opens_one_more_connection_is_cleared():
+    assert Scripted(lambda t: 1 + (t > 450), entry_bytes=150_000).hunted().answer[0] == "none"
+
+
 def test_a_leak_that_begins_late_gets_a_dump_and_a_line():
     process = Scripted(lambda t: 1000 + steady(max(t - 350, 0))).hunted()
     assert (process.answer[0], process.diagnosis.suspects[0].app_line) == ("leak", "app.rb:1")

@@ -55,4 +55,4 @@ def test_healthy_it_never_leaks_and_once_warm_it_is_cleared(graph, tmp_path_fact
         for start in range(len(dumps) - 2):
             name = f"{'warm' if is_warm else 'cold'}-{kind}-{start + 1}"
             check(graph, name, dumps[start : start + 3], {"plant": None, "is_warm": is_warm})
-        assert graph.leaks(*dumps).verdict != "leak"
+        check(graph, f"{'warm' if is_warm else 'cold'}-{kind}-all", dumps, {"plant": None, "is_warm": False})

@@ -137,7 +137,7 @@ def test_a_forked_worker_shows_its_private_memory():
 def test_without_proc_the_lines_are_merged():
     script = """
         File.singleton_class.prepend(Module.new do
-          define_method(:binread) { |path| path.start_with?("/proc") ? raise(Errno::ENOENT) : super(path) }
+          define_method(:binread) { |path, *all| path.start_with?("/proc") ? raise(Errno::ENOENT) : super(path, *all) }
         end)
         puts $$; gets
     """
