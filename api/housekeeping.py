@@ -1,6 +1,7 @@
 """Removes what a hunt no longer needs, and tells what it left."""
 
 import shlex
+import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,11 +11,12 @@ from heapgraph.api.dump import Dump
 from heapgraph.api.graph import Graph
 from heapgraph.common.errors import HeapgraphError, NotFoundError
 from heapgraph.common.sizes import size
-from heapgraph.common.timeline import timeline_files
+from heapgraph.common.timeline import has_ended, timeline_files
 from heapgraph.common.users import whoami
 
 # Earlier hunts' dumps leave the store beyond this, oldest first. Their files are loaded again when asked for.
 MAX_EARLIER_BYTES = 200_000_000
+_SILENT_SECONDS = 3600
 
 
 class Housekeeping:
@@ -61,7 +63,7 @@ class Housekeeping:
             return (
                 modified == dump.info.modified_at
                 and datetime.fromisoformat(dump.info.loaded_at) < self._started
-                and bool(timeline_files(source))
+                and any(map(_is_finished, timeline_files(source)))
             )
         return False
 
@@ -78,6 +80,12 @@ class Housekeeping:
             left += f", and {size(sum(map(self._stored_bytes, stored)))} in the store"
             removal += f"; heapgraph drop {shlex.join(dump.name for dump in stored)}"
         return f"{left}. To remove them: {removal}"
+
+
+def _is_finished(timeline: Path) -> bool:
+    """A hunt that still runs needs its dumps. One that was killed wrote no last record, and has fallen silent."""
+    is_silent = time.time() - timeline.stat().st_mtime > _SILENT_SECONDS
+    return is_silent or has_ended(timeline)
 
 
 def drop_all(graph: Graph) -> list[str]:

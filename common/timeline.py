@@ -17,6 +17,7 @@ from heapgraph.common.memory_figures import MemoryFigures
 
 FILE_NAME = "timeline.jsonl"
 FORMAT = 1
+_END_RECORD_BYTES = 1000  # at most
 
 Ending = Literal["running", "exited", "killed"]
 Record = Mapping[str, Any]
@@ -208,6 +209,13 @@ def decode(lines: Iterable[str | bytes]) -> list[Timeline]:
 def timeline_files(dump: Path) -> list[Path]:
     """Those that may list a dump. The dumps of a hunt's later rounds lie one folder further down."""
     return [path for folder in dump.absolute().parents[:2] if (path := folder / FILE_NAME).is_file()]
+
+
+def has_ended(path: Path) -> bool:
+    """Whether the file's last record is an `end`."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _END_RECORD_BYTES, 0))
+        return file.read().rstrip().rpartition(b"\n")[2].startswith(b'{"kind":"end"')
 
 
 def _container(address: Any, class_name: Any, entries: Any, size: Any) -> Container:

@@ -47,7 +47,7 @@ def hunt(
         loop = Hunt(targets, seconds, every, graph.progress, clock)
         try:
             targets.gather()
-            graph.dumps()  # if the server cannot start, say so before touching the process
+            graph.start()  # meanwhile the process warms up
             loop.run()
             targets.each(lambda each: each.fetch_stacks())
         except KeyboardInterrupt:

@@ -48,7 +48,10 @@ def _outermost(seen: Observations, findings: list[Finding]) -> list[Finding]:
     for inner in findings:
         growth = inner.growth
         for outer in filter(None, (by_number.get(path.key) for path in _around(seen, growth))):
-            if not inner.has_lasting_holders or _is_held_from_above(seen, growth, outer):
+            if inner.trend and outer.trend == "started" and outer.growth.amounts[-2:] == [0, 1]:
+                # A collection that has just been made is the holder, and its entries are what grew.
+                gained_inside[outer.growth.name] += gain(growth.used_bytes)
+            elif not inner.has_lasting_holders or _is_held_from_above(seen, growth, outer):
                 # An outer growth that is slight or has stopped cannot account for inner growth that goes on.
                 if not inner.trend or outer.cause not in ("slight", "stopped"):
                     dropped.add(growth.name)

@@ -19,7 +19,7 @@ def dumped(target, folder, names):
     with heapgraph.attach(target.pid) as process:
         for name in names:
             process.dump(folder / name)
-    (folder / "timeline.jsonl").touch()
+    (folder / "timeline.jsonl").write_text('{"kind":"end","time":1,"ending":"running"}\n')
     return [folder / name for name in names]
 
 

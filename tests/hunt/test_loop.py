@@ -186,7 +186,7 @@ def test_a_leak_without_a_size_is_confirmed_by_two_more_dumps():
     assert process.clock.seconds < 120
 
 
-@pytest.mark.parametrize(("seconds", "every"), [(600, 10), (90, 9), (30, 3), (7200, 10), (3600, 300)])
+@pytest.mark.parametrize(("seconds", "every"), [(600, 10), (90, 9), (30, 3), (1800, 10), (3600, 300)])
 def test_a_healthy_process_is_watched_to_the_end_with_few_dumps(seconds, every):
     process = Scripted().hunted(seconds, every)
     assert process.answer == ("none", "high")

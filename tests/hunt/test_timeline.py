@@ -80,6 +80,12 @@ def test_further_kinds_and_keys_are_kept_and_a_newer_format_is_refused(recorder)
         timeline.decode([lines[0].replace(b'"format":1', b'"format":2')])
 
 
+def test_a_running_hunts_file_has_not_ended(recorder):
+    assert timeline.has_ended(recorder.folder / timeline.FILE_NAME)
+    Recorder(recorder.folder, 7, "ruby app.rb", "hunt", Clock()).begin()
+    assert not timeline.has_ended(recorder.folder / timeline.FILE_NAME)
+
+
 def test_a_dump_gets_what_was_known_before_the_next(recorder):
     early = recorder.timeline.up_to("noon")
     assert (early.tracks["k"].sizes, early.ending, len(early.dumps)) == ([3], "running", 1)
