@@ -16,7 +16,7 @@ def parse_duration(text: str | float) -> float:
 
 
 def parse_timeout(text: str | float) -> float:
-    """Nothing sleeps this long, so any number of seconds will do."""
+    """Also any plain number of seconds: a timeout goes to Neo4j, so it may be longer than `time.sleep` allows."""
     with suppress(ValueError):
         if float(text) >= 0:
             return float(text)

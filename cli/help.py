@@ -8,7 +8,7 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
-_WIDEST = 100
+_MAX_WIDTH = 100
 _NARROW = 70  # columns; below this, an explanation goes under its flag
 
 Entry = tuple[str, str, str]  # a heading, a term and its explanation
@@ -25,13 +25,14 @@ class CommandHelp(TyperCommand):
 class GroupHelp(TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         commands = [
-            (_heading(each, "Commands"), name, _texts(each)[0]) for name, each in self.commands.items()
+            (_heading(each, "Commands"), name, _texts(each)[0].partition("\n\n")[0])
+            for name, each in self.commands.items()
         ]
         _write(self, ctx, formatter, [*commands, *_parameters(self, ctx)])
 
 
 def _write(command: TyperCommand | TyperGroup, context: Any, formatter: Any, entries: list[Entry]) -> None:
-    formatter.width = min(shutil.get_terminal_size().columns, _WIDEST)
+    formatter.width = min(shutil.get_terminal_size().columns, _MAX_WIDTH)
     description, example = _texts(command)
     formatter.write_text(" ".join(["Usage:", context.command_path, *command.collect_usage_pieces(context)]))
     formatter.write_paragraph()

@@ -9,8 +9,6 @@ import typer
 
 from heapgraph.cli.durations import parse_duration
 
-PANEL = "Live processes"
-
 Target = Annotated[
     str, typer.Argument(metavar="PID", help="A pid from `heapgraph ps`, or rbkit://HOST[:PORT[:PORT]].")
 ]

@@ -11,7 +11,6 @@ import typer
 
 from heapgraph import DEFAULT_TIMEOUT, Graph
 from heapgraph.cli.durations import parse_timeout
-from heapgraph.cli.help import CommandHelp
 from heapgraph.cli.output import Output
 from heapgraph.cli.terminal import TerminalProgress
 from heapgraph.common.errors import HeapgraphError, UsageError
@@ -19,9 +18,7 @@ from heapgraph.common.sizes import parse_size
 
 FAILED, USAGE, LEAK_FOUND = 1, 2, 3
 TABULAR = ("text", "json", "csv")
-# The panels of the help.
-FINDING, LOOKING, ASKING, MANAGING = "Find a leak", "Look into a dump", "Ask in Cypher", "Manage dumps"
-_DATABASE = "Database and loading"
+_DATABASE = "Database and loading"  # a heading of the help
 
 
 def limit_option(explanation: str) -> Any:
@@ -105,17 +102,15 @@ _GRAPH_OPTIONS: dict[str, tuple[Any, Any]] = {
 Command = Callable[..., None]
 
 
-def command(
-    app: typer.Typer, name: str | None = None, formats: tuple[str, ...] = TABULAR, **settings: Any
-) -> Callable[[Command], Command]:
-    """Register a command. Parameters with these names are filled in, and bring their options with them:
+def command(formats: tuple[str, ...] = TABULAR) -> Callable[[Command], Command]:
+    """Add the shared options, which typer can only read from a signature. These parameters are filled in:
 
     - `graph`: a `Graph`, with --uri, --redact, --allow-truncated, --memory and --timeout
     - `output`: an `Output`, with --format (the first of `formats` by default) and -o
     - `progress`: the `Progress` of the terminal
     """
 
-    def register(function: Command) -> Command:
+    def with_shared_options(function: Command) -> Command:
         own = dict(inspect.signature(function).parameters)
         wanted = {key for key in ("graph", "output", "progress") if own.pop(key, None)}
         added: dict[str, tuple[Any, Any]] = {"_context": (typer.Context, None)}
@@ -156,10 +151,9 @@ def command(
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
-        app.command(name, cls=CommandHelp, **settings)(run)
-        return function
+        return run
 
-    return register
+    return with_shared_options
 
 
 def key_values(pairs: list[str] | None, flag: str) -> dict[str, str]:

@@ -1,1 +1,1 @@
-"""One module per group of commands. Each has an `app`, which `main` finds and mounts."""
+"""The commands, which `main` lists. Each parses its arguments, calls the API and renders the result."""

@@ -5,15 +5,13 @@ import typer
 
 from heapgraph import BrowserLink, Graph, to_data
 from heapgraph.cli.commands.queries import Dumps, complete_query
-from heapgraph.cli.options import ASKING, Parameters, command, key_values
+from heapgraph.cli.options import Parameters, command, key_values
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.words import safe
 from heapgraph.common.errors import UsageError
 
-app = typer.Typer()
 
-
-@command(app, rich_help_panel=ASKING)
+@command()
 def browser(
     graph: Graph,
     output: Output,

@@ -5,8 +5,8 @@ import typer
 from rich.console import Group, RenderableType
 
 from heapgraph import ServerStatus, server_status, start_server, stop_server
-from heapgraph.cli.help import GroupHelp
-from heapgraph.cli.options import MANAGING, command
+from heapgraph.cli.help import CommandHelp, GroupHelp
+from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.layout import fields, line
 from heapgraph.cli.render.words import size
@@ -18,11 +18,10 @@ db = typer.Typer(
     "Example: heapgraph db status",
     no_args_is_help=True,
 )
-app = typer.Typer()
-app.add_typer(db, name="db", rich_help_panel=MANAGING)
 
 
-@command(db)
+@db.command(cls=CommandHelp)
+@command()
 def start(output: Output, progress: Progress) -> None:
     """Start the local Neo4j, downloading it first if need be.
 
@@ -31,7 +30,8 @@ def start(output: Output, progress: Progress) -> None:
     _emit(output, start_server(progress))
 
 
-@command(db)
+@db.command(cls=CommandHelp)
+@command()
 def stop(output: Output) -> None:
     """Stop the local Neo4j. Loaded dumps are kept.
 
@@ -42,7 +42,8 @@ def stop(output: Output) -> None:
     output.emit(result, [result], text=lambda: line(words))
 
 
-@command(db)
+@db.command(cls=CommandHelp)
+@command()
 def status(output: Output) -> None:
     """Show whether the local Neo4j runs, how to reach it and where its files are.
 

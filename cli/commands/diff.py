@@ -3,14 +3,12 @@ from typing import Annotated
 import typer
 
 from heapgraph import DiffBy, Graph
-from heapgraph.cli.options import FINDING, Limit, command
+from heapgraph.cli.options import Limit, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.diff import diff_text
 
-app = typer.Typer()
 
-
-@command(app, rich_help_panel=FINDING)
+@command()
 def diff(
     graph: Graph,
     output: Output,
@@ -23,7 +21,9 @@ def diff(
     ] = None,
     limit: Limit = 20,
 ) -> None:
-    """Show what grew between dumps. By object, with three: what is new in the second and lives on.
+    """Show what grew between dumps.
+
+    With --by object and three dumps, list objects made between the first two that are still alive in the third.
 
     Example: heapgraph diff 1.json 2.json --by site
     """

@@ -5,13 +5,12 @@ from rich.console import Group
 
 from heapgraph import Dump, Graph, Rows, UsageError
 from heapgraph.api.housekeeping import drop_all
-from heapgraph.cli.options import MANAGING, command, key_values
+from heapgraph.cli.options import command, key_values
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import line
 from heapgraph.cli.render.words import plural, size
 
-app = typer.Typer()
 _COLUMNS = [
     "name",
     "runtime",
@@ -28,7 +27,7 @@ _COLUMNS = [
 _SHOWN = ("name", "objects", "bytes", "levels", "tags", "source")
 
 
-@command(app, rich_help_panel=MANAGING)
+@command()
 def load(
     graph: Graph,
     output: Output,
@@ -58,7 +57,7 @@ def load(
     output.emit(rows, text=lambda: Group(*(line(_loaded(dump)) for dump in dumps)))
 
 
-@command(app, rich_help_panel=MANAGING)
+@command()
 def dumps(graph: Graph, output: Output) -> None:
     """List the loaded dumps.
 
@@ -72,7 +71,7 @@ def dumps(graph: Graph, output: Output) -> None:
     output.emit(_rows(loaded), text=lambda: fitted_table(shown) if shown else line("No dump is loaded."))
 
 
-@command(app, rich_help_panel=MANAGING)
+@command()
 def drop(
     graph: Graph,
     output: Output,

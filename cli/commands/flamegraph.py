@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from heapgraph import FlamegraphOf, FlamegraphUnit, Graph
-from heapgraph.cli.options import LOOKING, DumpArgument, command
+from heapgraph.cli.options import DumpArgument, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.flamegraph.stacks import as_folded, as_speedscope
 from heapgraph.cli.render.flamegraph.svg import as_svg
@@ -11,10 +11,8 @@ from heapgraph.cli.render.flamegraph.words import caveats
 from heapgraph.cli.render.partial import marked_flamegraph
 from heapgraph.common.arguments import flamegraph_kind
 
-app = typer.Typer()
 
-
-@command(app, formats=("folded", "svg", "speedscope", "json"), rich_help_panel=LOOKING)
+@command(formats=("folded", "svg", "speedscope", "json"))
 def flamegraph(
     graph: Graph,
     output: Output,

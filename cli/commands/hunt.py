@@ -10,16 +10,14 @@ import typer
 import heapgraph
 from heapgraph import Graph, ProcessReport, Progress, UsageError
 from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
-from heapgraph.cli.live_options import PANEL, Via, cleaning_up_on_signals, duration_option
+from heapgraph.cli.live_options import Via, cleaning_up_on_signals, duration_option
 from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.flamegraph.svg import as_svg
 from heapgraph.cli.render.leaks import leak_rows, leak_text
 
-app = typer.Typer()
 
-
-@command(app, rich_help_panel=PANEL)
+@command()
 def hunt(
     graph: Graph,
     output: Output,

@@ -4,15 +4,13 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
-from heapgraph.cli.options import FINDING, TABULAR, DumpSeries, command
+from heapgraph.cli.options import TABULAR, DumpSeries, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.leaks import leak_rows, leak_text
 from heapgraph.cli.render.pictures import FORMATS, leak_renderers
 
-app = typer.Typer()
 
-
-@command(app, formats=(*TABULAR, *FORMATS), rich_help_panel=FINDING)
+@command(formats=(*TABULAR, *FORMATS))
 def leaks(
     graph: Graph,
     output: Output,

@@ -8,7 +8,6 @@ import typer
 import heapgraph
 from heapgraph import Progress, Rows, to_data
 from heapgraph.cli.live_options import (
-    PANEL,
     AllowCrash,
     InProcess,
     Redact,
@@ -21,10 +20,8 @@ from heapgraph.cli.options import TABULAR, ListingFormat, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.live import event_line, json_line, process_table
 
-app = typer.Typer()
 
-
-@command(app, formats=("text", "json"), rich_help_panel=PANEL)
+@command(formats=("text", "json"))
 def agent(output: Output) -> None:
     """Print the path of the Ruby file that lets a process be captured.
 
@@ -34,7 +31,7 @@ def agent(output: Output) -> None:
     output.emit({"path": path}, text=lambda: f"{path}\n")
 
 
-@command(app, rich_help_panel=PANEL)
+@command()
 def ps(output: Output, progress: Progress, via: Via = None, redact: Redact = None) -> None:
     """List the processes that can be captured, and how.
 
@@ -48,7 +45,7 @@ def ps(output: Output, progress: Progress, via: Via = None, redact: Redact = Non
         progress.note(f"Start a Ruby program with {start}, and it will be listed.")
 
 
-@command(app, rich_help_panel=PANEL)
+@command()
 def capture(
     progress: Progress,
     target: Target,
@@ -123,7 +120,7 @@ def _workers(pid: int, via: str | None, progress: Progress) -> list[int]:
     return below.workers
 
 
-@command(app, formats=("text", "json"), rich_help_panel=PANEL)
+@command(formats=("text", "json"))
 def trace(
     output: Output,
     progress: Progress,

@@ -8,7 +8,6 @@ import typer
 import heapgraph
 from heapgraph import Progress
 from heapgraph.cli.live_options import (
-    PANEL,
     AllowCrash,
     InProcess,
     Redact,
@@ -20,12 +19,10 @@ from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.live import sample_json, sample_line
 
-app = typer.Typer()
-
 _LEDGER_SECONDS = 10.0
 
 
-@command(app, formats=("text", "json"), rich_help_panel=PANEL)
+@command(formats=("text", "json"))
 def watch(
     output: Output,
     progress: Progress,

@@ -6,14 +6,12 @@ import typer
 import heapgraph
 from heapgraph import Graph, UsageError
 from heapgraph.cli.live_options import Via
-from heapgraph.cli.options import FINDING, command
+from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.memory import memory_rows, memory_text
 
-app = typer.Typer()
 
-
-@command(app, rich_help_panel=FINDING)
+@command()
 def memory(
     graph: Graph,
     output: Output,

@@ -3,17 +3,15 @@ from typing import Annotated
 import typer
 
 from heapgraph import Graph, TopBy, UsageError, to_data
-from heapgraph.cli.options import FINDING, LOOKING, TABULAR, DumpArgument, Limit, command, limit_option
+from heapgraph.cli.options import TABULAR, DumpArgument, Limit, command, limit_option
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import objects, pictures
 from heapgraph.cli.render.pictures.dominators import dominator_picture
 from heapgraph.cli.render.pictures.model import MOST_BOXES
 from heapgraph.cli.render.pictures.retention import retention_picture
 
-app = typer.Typer()
 
-
-@command(app, rich_help_panel=LOOKING)
+@command()
 def summary(graph: Graph, output: Output, dump: DumpArgument = None) -> None:
     """Count a dump's objects and bytes, and list its largest classes.
 
@@ -24,7 +22,7 @@ def summary(graph: Graph, output: Output, dump: DumpArgument = None) -> None:
     output.emit(result, [row], text=lambda: objects.summary_text(result))
 
 
-@command(app, formats=TABULAR + pictures.FORMATS, rich_help_panel=LOOKING)
+@command(formats=TABULAR + pictures.FORMATS)
 def top(
     graph: Graph,
     output: Output,
@@ -48,7 +46,7 @@ def top(
         )
 
 
-@command(app, formats=TABULAR + pictures.FORMATS, rich_help_panel=FINDING)
+@command(formats=TABULAR + pictures.FORMATS)
 def why(
     graph: Graph,
     output: Output,
@@ -71,7 +69,7 @@ def why(
     )
 
 
-@command(app, rich_help_panel=LOOKING)
+@command()
 def show(
     graph: Graph,
     output: Output,

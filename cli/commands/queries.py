@@ -5,13 +5,11 @@ from typing import Annotated, Any
 import typer
 
 from heapgraph import Graph, describe_queries, query_file
-from heapgraph.cli.options import ASKING, TABULAR, Parameters, command, key_values, limit_option
+from heapgraph.cli.options import TABULAR, Parameters, command, key_values, limit_option
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.pictures import FORMATS, picture_renderers
 from heapgraph.common.errors import UsageError
-
-app = typer.Typer()
 
 
 def complete_query(incomplete: str) -> list[tuple[str, str]]:
@@ -23,7 +21,7 @@ def complete_query(incomplete: str) -> list[tuple[str, str]]:
 Dumps = Annotated[list[str] | None, typer.Argument(metavar="[DUMP]...", help="Files or loaded dumps.")]
 
 
-@command(app, formats=(*TABULAR, *FORMATS), rich_help_panel=ASKING)
+@command(formats=(*TABULAR, *FORMATS))
 def query(
     graph: Graph,
     output: Output,
@@ -43,7 +41,7 @@ def query(
     output.emit(rows, **picture_renderers(rows, output.notes))
 
 
-@command(app, rich_help_panel=ASKING)
+@command()
 def queries(
     graph: Graph,
     output: Output,
@@ -79,7 +77,7 @@ def queries(
         output.emit([{**rows[0], "cypher": text}], text=lambda: text + "\n")
 
 
-@command(app, formats=(*TABULAR, *FORMATS), rich_help_panel=ASKING)
+@command(formats=(*TABULAR, *FORMATS))
 def cypher(
     graph: Graph,
     output: Output,

@@ -5,13 +5,11 @@ import typer
 
 from heapgraph import Progress, to_data
 from heapgraph import redact as redact_files
-from heapgraph.cli.options import MANAGING, TABULAR, ListingFormat, command
+from heapgraph.cli.options import TABULAR, ListingFormat, command
 from heapgraph.cli.output import Output
 
-app = typer.Typer()
 
-
-@command(app, rich_help_panel=MANAGING)
+@command()
 def redact(
     progress: Progress,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="CRuby dumps, plain or compressed.")],

@@ -1,16 +1,12 @@
-import typer
-
 from heapgraph import Graph, UsageError
-from heapgraph.cli.options import FINDING, DumpSeries, command
+from heapgraph.cli.options import DumpSeries, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.report.html import as_html
 from heapgraph.cli.render.report.markdown import as_markdown
 from heapgraph.cli.render.report.words import headline, privacy
 
-app = typer.Typer()
 
-
-@command(app, formats=("html", "markdown", "json"), rich_help_panel=FINDING)
+@command(formats=("html", "markdown", "json"))
 def report(graph: Graph, output: Output, dumps: DumpSeries = None) -> None:
     """Write the verdict and its evidence as one page that opens offline, or as Markdown for an issue.
 

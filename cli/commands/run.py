@@ -9,15 +9,13 @@ from heapgraph import Graph, HeapgraphError, UsageError, program_leaks
 from heapgraph.api.housekeeping import Housekeeping
 from heapgraph.api.leaks import DUMPS_FOR_A_VERDICT
 from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
-from heapgraph.cli.live_options import PANEL, InProcess, duration_option
+from heapgraph.cli.live_options import InProcess, duration_option
 from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.leaks import leak_rows, leak_text
 
-app = typer.Typer()
 
-
-@command(app, rich_help_panel=PANEL, context_settings={"allow_interspersed_args": False})
+@command()
 def run(
     graph: Graph,
     output: Output,

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from heapgraph import Graph
-from heapgraph.cli.options import FINDING, TABULAR, DumpArgument, command, limit_option
+from heapgraph.cli.options import TABULAR, DumpArgument, command, limit_option
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import pictures
 from heapgraph.cli.render.pictures.model import MOST_BOXES
@@ -12,10 +12,8 @@ from heapgraph.cli.render.pictures.walk import walk_picture
 from heapgraph.cli.render.walk import walk_rows, walk_text
 from heapgraph.common.arguments import check_walk_start
 
-app = typer.Typer()
 
-
-@command(app, formats=pictures.FORMATS + TABULAR, rich_help_panel=FINDING)
+@command(formats=pictures.FORMATS + TABULAR)
 def walk(
     graph: Graph,
     output: Output,

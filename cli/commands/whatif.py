@@ -3,15 +3,13 @@ from typing import Annotated
 import typer
 
 from heapgraph import Graph
-from heapgraph.cli.options import FINDING, DumpArgument, Limit, command
+from heapgraph.cli.options import DumpArgument, Limit, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.whatif import whatif_rows, whatif_text
 from heapgraph.common.arguments import parse_addresses
 
-app = typer.Typer()
 
-
-@command(app, rich_help_panel=FINDING)
+@command()
 def whatif(
     graph: Graph,
     output: Output,

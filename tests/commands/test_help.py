@@ -40,7 +40,11 @@ def test_help_fits_the_terminal_and_cuts_no_flag(name, columns):
 
 def test_help_groups_the_commands_and_shows_no_python_types():
     shown = cli("--help", env={"COLUMNS": "80"}).stdout
-    assert "Find a leak:\n  leaks " in shown
+    first = shown.split("\n\n")[3]
+    assert first.startswith("Everyday commands:")
+    assert re.findall(r"(?m)^  (\w+)", first) == [
+        *("hunt", "leaks", "why", "top", "diff", "flamegraph", "capture", "load", "query", "browser")
+    ]
     assert re.search(r"--version +Print the version\.", shown)
     assert cli("why", "-h").stdout.startswith("Usage: heapgraph why [OPTIONS] ADDRESS|CLASS [DUMP]\n")
 
