@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from heapgraph.api.library import Examples
+from heapgraph.api.object_names import with_addresses
 from heapgraph.api.store import Store
 from heapgraph.api.stored import DumpReference
 from heapgraph.common.errors import HeapgraphError
@@ -40,7 +41,8 @@ def browser_link(
     """`query` is a query's name or file, or Cypher. The objects are loaded if it needs them."""
     is_cypher = query is not None and len(query.split()) > 1 and not query.endswith(".cypher")
     chosen = catalog.ad_hoc(query) if query and is_cypher else catalog.find(query or FIRST_QUERY)
-    cypher = Examples(store, dumps).runnable(chosen, parameters or {})
+    dumps, parameters = with_addresses(store, chosen, dumps, parameters or {})
+    cypher = Examples(store, dumps).runnable(chosen, parameters)
 
     address, server = store.database.address, store.database.server
     # In a container, the user's web browser reaches the server by other addresses than this process does.

@@ -1,11 +1,12 @@
 """One loaded dump, and the questions about it."""
 
 import os
-from typing import IO, Literal, get_args
+from typing import IO, Any, Literal, get_args
 
 from heapgraph.api.dominators import DominatorTree, dominator_tree
 from heapgraph.api.export import ExportFormat, export
 from heapgraph.api.flamegraphs import Flamegraph, FlamegraphOf, FlamegraphUnit, flamegraph
+from heapgraph.api.object_names import ObjectName, Resolver, with_addresses
 from heapgraph.api.results import ObjectDetails, Summary
 from heapgraph.api.retention import Retention, explain_retention, find_object
 from heapgraph.api.stored import DumpReference, StoredDump
@@ -13,6 +14,7 @@ from heapgraph.api.walk import Walk, walk
 from heapgraph.api.whatif import WhatIf, whatif
 from heapgraph.common.errors import UsageError
 from heapgraph.common.rows import Rows
+from heapgraph.queries import catalog
 
 TopBy = Literal["retained", "class", "site", "file", "gem", "generation"]
 
@@ -41,12 +43,16 @@ class Dump(StoredDump):
             self.store.progress.note(f"The outline lists only the {_STORED_RETAINERS} largest retainers.")
         return rows
 
-    def why(self, target: str | int, limit: int = 10) -> Retention:
-        """What keeps an address alive or, for a class name, its instances."""
+    def query(self, name: str, /, **parameters: Any) -> Rows:
+        return super().query(name, **with_addresses(self.store, catalog.find(name), [self], parameters)[1])
+
+    def why(self, target: ObjectName, limit: int = 10) -> Retention:
+        """What keeps an object, or the instances of a class, alive."""
         return explain_retention(self, target, limit)
 
-    def show(self, address: str | int, limit: int = 20) -> ObjectDetails:
+    def show(self, address: ObjectName, limit: int = 20) -> ObjectDetails:
         """An object, with up to `limit` of its references and of its referrers."""
+        address = Resolver(self).one(address)
         found = find_object(self, address)
         details, dominator = found["object"], found["dominator"]
         return ObjectDetails(
@@ -64,20 +70,20 @@ class Dump(StoredDump):
             referrers=self.look_up("referrers", address=address, limit=limit),
         )
 
-    def whatif(self, *addresses: str | int, limit: int = 10) -> WhatIf:
+    def whatif(self, *addresses: ObjectName, limit: int = 10) -> WhatIf:
         """What the next GC would free if these objects were emptied."""
         return whatif(self, *addresses, limit=limit)
 
     def walk(
         self,
         *,
-        address: str | int | None = None,
+        address: ObjectName | None = None,
         since: DumpReference | None = None,
         objects: str | os.PathLike[str] | None = None,
         all_types: bool = False,
         limit: int = 80,
     ) -> Walk:
-        """All that holds one `address`, what is new `since` another dump, or the `objects` in a file."""
+        """All that holds what `address` names, what is new `since` another dump, or the `objects` in a file."""
         return walk(
             self, address=address, since=self._other(since), objects=objects, all_types=all_types, limit=limit
         )

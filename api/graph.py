@@ -12,6 +12,7 @@ from heapgraph.api.dump import Dump
 from heapgraph.api.leaks import LeakReport, find_leaks
 from heapgraph.api.library import query_source
 from heapgraph.api.memory import memory_of_dumps
+from heapgraph.api.object_names import with_addresses
 from heapgraph.api.redaction.guard import RedactionGuard
 from heapgraph.api.report import HeapReport, report
 from heapgraph.api.store import Store
@@ -179,15 +180,15 @@ class Graph:
 
     def query(self, name: str, /, *dumps: DumpReference, **parameters: Any) -> Rows:
         """Run a query of the library. `dumps` fill its dump parameters in order."""
-        return run_query(self._store, name, dumps, parameters)
+        return run_query(self._store, name, *self._with_addresses(name, dumps, parameters))
 
     def query_text(self, name: str, /, *dumps: DumpReference, **parameters: Any) -> str:
         """The same query with its values written in, to paste into Neo4j Browser."""
-        return query_text(self._store, name, dumps, parameters)
+        return query_text(self._store, name, *self._with_addresses(name, dumps, parameters))
 
     def query_example(self, name: str, /, *dumps: DumpReference, **parameters: Any) -> str:
         """Like `query_text`, with the query's header, and with examples for the values that are not given."""
-        return query_source(self._store, name, dumps, parameters)
+        return query_source(self._store, name, *self._with_addresses(name, dumps, parameters))
 
     def cypher(self, text: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False) -> Rows:
         """Run any Cypher; read-only unless `write` is set. `$dump` is a dump, by default the one loaded last."""
@@ -204,6 +205,11 @@ class Graph:
     def database(self) -> "Database":
         """The connection, once the store's format has been checked. Not part of the stable API."""
         return self._store.database
+
+    def _with_addresses(
+        self, name: str, dumps: Sequence[DumpReference], parameters: Mapping[str, Any]
+    ) -> tuple[Sequence[DumpReference], Mapping[str, Any]]:
+        return with_addresses(self._store, catalog.find(name), dumps, parameters)
 
     def _warn_of_second_names(self, cypher: str) -> None:
         for name in set(_QUOTED_DUMP.findall(cypher)):

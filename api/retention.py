@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from heapgraph.api.object_names import Resolver
 from heapgraph.api.stored import StoredDump
-from heapgraph.common.arguments import is_address
-from heapgraph.common.errors import NotFoundError
-from heapgraph.common.notation import Hop, path_text
+from heapgraph.common.notation import UNREACHABLE, Hop, path_text
 from heapgraph.common.rows import Node, Path, Row
 
 
@@ -50,26 +49,10 @@ class Retention:
 
 def explain_retention(dump: StoredDump, target: str | int, limit: int) -> Retention:
     dump.require("roots")
-    if isinstance(target, int) or is_address(target):
-        return _of_object(dump, target)
-    name = target.removeprefix("::")
-    classes = dump.query("find-class", **{"class": name})
-    found = [row for row in classes if row["class"] == name]
-    if not found and (modules := dump.look_up("find-module", name=name)):
-        dump.store.progress.note(
-            f"{target} has no instances, so this is about the {modules[0]['type'].lower()} itself."
-        )
-        return _of_object(dump, modules[0]["address"])
-    found = found or [row for row in classes if row["class"].endswith(f"::{target}")]
-    if len(found) != 1:
-        similar = ", ".join(row["class"] for row in (found or classes)[:5])
-        raise NotFoundError(
-            f"The dump {dump.label} has no instance of a class named {target}.",
-            f"Did you mean {similar}?"
-            if similar
-            else "`heapgraph top --by class` lists classes; an address starts with 0x.",
-        )
-    totals = found[0]
+    found = Resolver(dump).one_or_class(target)
+    if isinstance(found, str):
+        return _of_object(dump, found)
+    totals = found.totals
     rows = dump.look_up("class-paths", limit=limit, **{"class": totals["class"]})
     paths = [retention_path(row["path"], row["objects"], row["bytes"]) for row in rows]
     return Retention(
@@ -96,7 +79,7 @@ def retention_path(path: Path, count: int, size: int) -> RetentionPath:
     steps = [_step(node, edge) for node, edge in zip(nodes, edges, strict=True)]
     hops = [Hop(s.label, s.via, s.address is None, s.is_container, s.is_storage, s.skipped) for s in steps]
     if not nodes[0].get("reachable", True):
-        hops.insert(0, Hop("(unreachable)", is_root=True))
+        hops.insert(0, Hop(UNREACHABLE, is_root=True))
     return RetentionPath(path_text(hops), count, size, nodes[-1].get("reachable", True), steps)
 
 

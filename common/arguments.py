@@ -14,23 +14,19 @@ def is_address(text: str) -> bool:
     return bool(_ADDRESS.fullmatch(text))
 
 
-def parse_addresses(addresses: Sequence[str | int]) -> list[int]:
-    if not addresses:
+def check_cleared(objects: Sequence[object]) -> None:
+    if not objects:
         raise UsageError(
-            "Name at least one object to clear.", "Pass --clear ADDRESS; `leaks` prints addresses."
+            "Name at least one object to clear.",
+            "Run: heapgraph whatif OBJECT [DUMP]. --clear OBJECT adds more.",
         )
-    texts = [hex(address) if isinstance(address, int) else address for address in addresses]
-    for text in texts:
-        if not is_address(text):
-            raise UsageError(f"{text} is not an address.", "An address looks like 0x7f31c8a04e10.")
-    return list(dict.fromkeys(int(text, 16) for text in texts))
 
 
 def check_walk_start(*choices: object) -> None:
     if sum(choice is not None for choice in choices) != 1:
         raise UsageError(
             "A walk needs exactly one kind of starting point.",
-            "Pass --address ADDRESS, --since DUMP or --objects FILE.",
+            "Give an OBJECT, --since DUMP or --objects FILE.",
         )
 
 

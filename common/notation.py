@@ -1,6 +1,7 @@
 """The one way a path is written: `Registry::CACHE["user:42"] → Session @payload → String`."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,10 @@ KEY_EDGE = "(key)"
 SUPERCLASS_EDGE = "(superclass)"
 ANY_ELEMENT = "[*]"
 TRACER = "(allocation tracer)"  # the class name of the table in which Ruby keeps the sites
+UNREACHABLE = "(unreachable)"
+QUOTED = r'"(?:\\.|[^"\\])*"'
+# An arrow inside a quoted key or a folded repeat does not end a step.
+_STEP = re.compile(rf"(?:{QUOTED}|\((?:[^()]|\([^()]*\))*\) ×|(?!{ARROW}).)+", re.DOTALL)
 _KEY_CHARACTERS = 40
 _SHORTEST_FOLD = 3
 _LONGEST_CYCLE = 4
@@ -48,12 +53,29 @@ def path_text(hops: Sequence[Hop]) -> str:
         elif via and via.startswith("$") and hop.is_root:
             parts.append(via)
         else:
-            parts.append(hop.label + _joined(via))
+            parts.append(hop.label + edge_text(via))
         named = via is not None and via != KEY_EDGE
     return ARROW.join(_fold_repeats(parts))
 
 
-def _joined(via: str | None) -> str:
+def split_path(path: str) -> list[str]:
+    steps, at = [], 0
+    while match := _STEP.match(path, at):
+        steps.append(match[0])
+        at = match.end() + len(ARROW)
+    return steps or [path]
+
+
+def of_length(length: int | None, class_name: str = "") -> str:
+    """Follows a name: "Hash of 1,500", "String of 80 bytes"."""
+    return f" of {length:,}{length_unit(class_name)}" if length else ""
+
+
+def length_unit(class_name: str) -> str:
+    return " bytes" if class_name in ("String", "Symbol") else ""
+
+
+def edge_text(via: str | None) -> str:
     if via is None:
         return ""
     return via if via.startswith(("::", "[", ".")) else f" {via}"

@@ -84,6 +84,13 @@ class Parameter:
         except (ValueError, KeyError):
             raise ValueError(f"the default of {name} must be {_TYPES[type_name][1]}") from None
 
+    def accepts(self, value: Any) -> bool:
+        try:
+            self.convert(value)
+        except UsageError:
+            return False
+        return True
+
     def convert(self, value: Any) -> Any:
         convert, expected = _TYPES[self.type]
         try:

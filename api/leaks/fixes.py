@@ -3,9 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from heapgraph.api.heaps import local_heap, rows_at
 from heapgraph.api.stored import StoredDump
-from heapgraph.api.whatif import kept_heap, rows_at
-from heapgraph.common.arguments import parse_addresses
 from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.report import Holder, Suspect
 
@@ -23,7 +22,7 @@ def with_fixes(dump: StoredDump, suspects: list[Suspect]) -> list[Suspect]:
 
     They share one pass over the heap. Without the parsed tables that would be slow, and is left out.
     """
-    heap = kept_heap(dump) if any(map(is_clearable, suspects)) else None
+    heap = local_heap(dump) if any(map(is_clearable, suspects)) else None
     if heap is None:
         return suspects
     import numpy as np
@@ -73,5 +72,5 @@ def is_clearable(suspect: Suspect) -> bool:
 
 def _holder_rows(dump: StoredDump, heap: "Heap", holders: list[Holder]) -> list[int]:
     """Empty if a holder is a class or module, which would lose its methods too."""
-    rows = rows_at(dump, heap, parse_addresses([holder.address or "" for holder in holders]))
+    rows = rows_at(dump, heap, [holder.address for holder in holders if holder.address])
     return [] if heap.is_module[rows].any() else rows

@@ -6,7 +6,7 @@ from heapgraph.api.stored import StoredDump
 from heapgraph.api.walk import merging
 from heapgraph.api.walk.result import Walk, WalkEdge, WalkNode
 from heapgraph.api.walk.search import ReferrerSearch
-from heapgraph.api.walk.starts import Starts, listed_objects, new_objects, one_object
+from heapgraph.api.walk.starts import Starts, listed_objects, named_objects, new_objects
 from heapgraph.common.arguments import check_walk_start
 from heapgraph.common.errors import NotFoundError
 from heapgraph.common.rows import Row
@@ -25,14 +25,14 @@ def walk(
     all_types: bool = False,
     limit: int = 80,
 ) -> Walk:
-    """Start from one `address`, from what is new `since` another dump, or from a file of dump lines.
+    """Start from the objects that `address` names, from what is new `since` another dump, or from a file of dump lines.
 
     Of the last two, strings, arrays, hashes and DATA count only with `all_types`. `limit` is in nodes.
     """
     check_walk_start(address, since, objects)
     dump.require("roots")
     if address is not None:
-        starts = one_object(dump, address)
+        starts = named_objects(dump, address)
     else:
         starts = new_objects(dump, since) if since else listed_objects(objects or "")
         starts.narrow(all_types)
@@ -54,7 +54,7 @@ def _start_rows(dump: StoredDump, starts: Starts) -> list[Row]:
     for row in rows:
         # A file from another dump may name a slot that something else has taken since.
         pairs = zip(row["addresses"], row["retained"], strict=True)
-        same = {address: size for address, size in pairs if starts.types[address] in row["types"]}
+        same = {address: size for address, size in pairs if starts.types[address] in (None, *row["types"])}
         row["addresses"], row["retained"] = list(same), list(same.values())
     found = [row for row in rows if row["addresses"]]
     if starts.types and not found:

@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from heapgraph.api.comparing import compare_objects
+from heapgraph.api.object_names import ObjectName, Resolver
 from heapgraph.api.retention import find_object
 from heapgraph.api.stored import StoredDump
 from heapgraph.common.errors import DumpError
@@ -20,7 +22,7 @@ _TYPE = re.compile(rb'"type"\s*:\s*"(\w+)"')
 @dataclass
 class Starts:
     description: str
-    types: dict[str, str]  # by address
+    types: Mapping[str, str | None]  # by address; None where the address is known to be of this dump
     estimate: bool = False
     left_out: list[str] = field(default_factory=list)
 
@@ -37,9 +39,14 @@ class Starts:
         self.types = dict(kept[:_MOST])
 
 
-def one_object(dump: StoredDump, address: str | int) -> Starts:
-    found = find_object(dump, address)["object"]
-    return Starts(f"{found['label']} {found['address']}", {found["address"]: found["type"]})
+def named_objects(dump: StoredDump, name: ObjectName) -> Starts:
+    addresses = Resolver(dump).all(name)
+    if len(addresses) == 1:
+        found = find_object(dump, addresses[0])["object"]
+        return Starts(f"{found['label']} {found['address']}", {found["address"]: found["type"]})
+    starts = Starts(f"the {len(addresses):,} objects of {name}", dict.fromkeys(addresses))
+    starts.narrow(all_types=True)
+    return starts
 
 
 def new_objects(dump: StoredDump, since: StoredDump) -> Starts:

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from heapgraph import Graph, TopBy, UsageError, to_data
+from heapgraph.cli.object_arguments import object_argument
 from heapgraph.cli.options import TABULAR, DumpArgument, Limit, command, limit_option
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import objects, pictures
@@ -50,9 +51,7 @@ def top(
 def why(
     graph: Graph,
     output: Output,
-    target: Annotated[
-        str, typer.Argument(metavar="ADDRESS|CLASS", help="An object's address, or a class name.")
-    ],
+    target: Annotated[str, object_argument()],
     dump: DumpArgument = None,
     limit: Limit = 10,
 ) -> None:
@@ -73,13 +72,13 @@ def why(
 def show(
     graph: Graph,
     output: Output,
-    address: Annotated[str, typer.Argument(metavar="ADDRESS", help="The object's address.")],
+    target: Annotated[str, object_argument()],
     dump: DumpArgument = None,
     limit: Limit = 20,
 ) -> None:
     """Show one object with its references, referrers and dominator.
 
-    Example: heapgraph show 0x7f31c8a04e10 heap.json
+    Example: heapgraph show Checkout::CARTS heap.json
     """
-    result = graph.dump(dump).show(address, limit)
+    result = graph.dump(dump).show(target, limit)
     output.emit(result, objects.details_rows(result), text=lambda: objects.details_text(result))

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from heapgraph import Graph
+from heapgraph.cli.object_arguments import object_and_dump, object_argument
 from heapgraph.cli.options import TABULAR, DumpArgument, command, limit_option
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import pictures
@@ -17,9 +18,10 @@ from heapgraph.common.arguments import check_walk_start
 def walk(
     graph: Graph,
     output: Output,
+    target: Annotated[str | None, object_argument("[OBJECT]")] = None,
     dump: DumpArgument = None,
     address: Annotated[
-        str | None, typer.Option("--address", metavar="ADDRESS", help="Start from this object.")
+        str | None, typer.Option("--address", metavar="OBJECT", help="The same as the argument OBJECT.")
     ] = None,
     since: Annotated[
         str | None, typer.Option(metavar="DUMP", help="Start from what is new since this earlier dump.")
@@ -35,11 +37,17 @@ def walk(
 ) -> None:
     """Draw everything that holds some objects, up to classes and GC roots.
 
-    Example: heapgraph walk 3.json --since 2.json -o walk.svg
+    Example: heapgraph walk Session heap.json -o walk.svg
     """
-    check_walk_start(address, since, objects)
+    has_flag = any(flag is not None for flag in (address, since, objects))
+    target, dump = object_and_dump(graph, target, dump, has_flag)
+    check_walk_start(target, address, since, objects)
     result = graph.dump(dump).walk(
-        address=address, since=since, objects=objects, all_types=all_types, limit=limit
+        address=address if target is None else target,
+        since=since,
+        objects=objects,
+        all_types=all_types,
+        limit=limit,
     )
     output.emit(
         result,

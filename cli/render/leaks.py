@@ -13,8 +13,6 @@ from heapgraph.cli.render.memory import memory_lines
 from heapgraph.cli.render.remedies import freed_rows, remedy_rows
 from heapgraph.cli.render.stacks import stack_words
 from heapgraph.cli.render.words import (
-    length_unit,
-    of_length,
     plural,
     quoted,
     sample_address,
@@ -23,7 +21,7 @@ from heapgraph.cli.render.words import (
     signed_size,
     size,
 )
-from heapgraph.common.notation import ARROW
+from heapgraph.common.notation import ARROW, length_unit, of_length
 from heapgraph.common.rows import Row, Rows
 from heapgraph.common.sizes import duration
 

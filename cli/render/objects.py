@@ -9,7 +9,8 @@ from rich.text import Text
 from heapgraph import ObjectDetails, Retention, RetentionPath, Step, Summary
 from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import fields, line, under
-from heapgraph.cli.render.words import of_length, plural, quoted, size, size_in_objects
+from heapgraph.cli.render.words import plural, quoted, size, size_in_objects
+from heapgraph.common.notation import of_length
 from heapgraph.common.rows import Row, Rows
 
 _HEAD_STEPS, _TAIL_STEPS = 8, 5

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from heapgraph import Walk, WalkEdge, WalkNode
 from heapgraph.cli.render.layout import fields, line, under
-from heapgraph.cli.render.words import counted, hidden, of_length, plural, quoted, sample_address, size
-from heapgraph.common.notation import ARROW
+from heapgraph.cli.render.words import counted, hidden, plural, quoted, sample_address, size
+from heapgraph.common.notation import ARROW, of_length
 from heapgraph.common.rows import Rows
 
 _MOST_INDENTS = 16

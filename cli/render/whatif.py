@@ -6,15 +6,20 @@ from rich.text import Text
 from heapgraph import WhatIf
 from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import fields, indented, line, under
-from heapgraph.cli.render.words import of_length, plural, sample_address, size_in_objects
+from heapgraph.cli.render.words import plural, sample_address, size_in_objects
+from heapgraph.common.notation import of_length
 from heapgraph.common.rows import Row, Rows
 
+_MAX_CLEARED = 10
 _COLUMNS = ["class", "objects", "bytes"]
 
 
 def whatif_text(result: WhatIf, limit: int) -> RenderableType:
     freed = size_in_objects(result.freed_bytes, result.freed_objects)
-    facts = under("Clearing", map(_cleared, result.cleared))
+    cleared = [*map(_cleared, result.cleared[:_MAX_CLEARED])]
+    if more := len(result.cleared) - len(cleared):
+        cleared.append(line(f"and {more:,} more"))
+    facts = under("Clearing", cleared)
     facts.append(("frees", line((freed if result.freed_objects else "nothing", "bold"))))
     if result.weakly_held_objects:
         amount = size_in_objects(result.weakly_held_bytes, result.weakly_held_objects)

@@ -37,15 +37,6 @@ def series_words(values: Sequence[int | None], show: Callable[[int], str]) -> st
     return ARROW.join(shown if len(shown) <= 6 else [*shown[:2], "…", *shown[-3:]])
 
 
-def of_length(length: int | None, class_name: str = "") -> str:
-    """Follows a name: "Hash of 1,500", "String of 80 bytes"."""
-    return f" of {length:,}{length_unit(class_name)}" if length else ""
-
-
-def length_unit(class_name: str) -> str:
-    return " bytes" if class_name in ("String", "Symbol") else ""
-
-
 def sample_address(address: str | None, among: int) -> str:
     return f"{'such as ' * (among > 1)}{address}" if address else ""
 

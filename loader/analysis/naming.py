@@ -1,7 +1,6 @@
 """Words for single objects and edges, and the text of an object's owner path."""
 
-from heapgraph.common.notation import ANY_ELEMENT, Hop, path_text
-from heapgraph.loader.analysis.paths import UNREACHABLE
+from heapgraph.common.notation import ANY_ELEMENT, UNREACHABLE, Hop, path_text
 from heapgraph.loader.analysis.structure import SPELLED_OUT_DEPTH, Structure
 from heapgraph.loader.heap.tables import HeapTables, Trait
 from heapgraph.loader.heap.values import EdgeNames, Values

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heapgraph.common.notation import UNREACHABLE
 from heapgraph.loader.analysis.structure import Structure
 from heapgraph.loader.heap.columns import Array, Vocabulary
 from heapgraph.loader.heap.namespaces import generated_families
@@ -14,7 +15,6 @@ from heapgraph.loader.heap.tables import HeapTables, Trait, Via
 from heapgraph.loader.kernels.compiling import kernel
 from heapgraph.loader.kernels.grouping import grown, slot_of
 
-UNREACHABLE = "(unreachable)"
 SINGLETON = "(singleton class)"
 MAX_DEPTH = 48
 # How often a class may occur in one path before it folds. Twice lets a tree's root differ from its nodes.

@@ -46,7 +46,7 @@ def test_help_groups_the_commands_and_shows_no_python_types():
         *("hunt", "leaks", "why", "top", "diff", "flamegraph", "capture", "load", "query", "browser")
     ]
     assert re.search(r"--version +Print the version\.", shown)
-    assert cli("why", "-h").stdout.startswith("Usage: heapgraph why [OPTIONS] ADDRESS|CLASS [DUMP]\n")
+    assert cli("why", "-h").stdout.startswith("Usage: heapgraph why [OPTIONS] OBJECT [DUMP]\n")
 
 
 @pytest.mark.parametrize(

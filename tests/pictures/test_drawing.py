@@ -9,7 +9,7 @@ from heapgraph.cli.render.pictures import picture_renderers
 from heapgraph.cli.render.pictures.drawing import draw
 from heapgraph.cli.render.pictures.model import Arrow, Box, Picture
 from heapgraph.cli.render.pictures.paths import rows_picture
-from heapgraph.cli.render.pictures.written import steps_of
+from heapgraph.common.notation import split_path
 from heapgraph.common.rows import Node, Path, Relationship
 from support.outside import program
 
@@ -91,4 +91,4 @@ def test_rows_without_nodes():
 
 def test_written_paths_split_only_between_steps():
     steps = ['Cache["a → \\"b"]', "(Link → (code)) ×9", "(VM)", "Array"]
-    assert steps_of(" → ".join(steps)) == steps
+    assert split_path(" → ".join(steps)) == steps

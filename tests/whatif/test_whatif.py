@@ -9,7 +9,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from heapgraph.api import whatif as api
 from heapgraph.api.leaks.fixes import with_fixes
 from heapgraph.api.whatif import whatif
 from heapgraph.loader.analysis.whatif.clearing import Clearing, freed_by_each
@@ -53,7 +52,7 @@ def planted(graph, tmp_path_factory):
 def ask(request, planted, monkeypatch):
     if request.param == "graph":
         monkeypatch.setattr(planted.dump.store.loader, "tables", lambda digest: None)
-        monkeypatch.setattr(api, "_PAGE", 150)
+        monkeypatch.setattr("heapgraph.api.heaps._PAGE", 150)
     return lambda *addresses: whatif(planted.dump, *addresses)
 
 
@@ -128,7 +127,7 @@ def test_command(planted, cli):
     )
     assert "only a VM cache or a stack scan" in cli("whatif", name, "--clear", planted.queue).stdout
     assert "--clear" in cli("whatif", name, status=2).stderr
-    assert "not an address" in cli("whatif", name, "--clear", "Login", status=2).stderr
+    assert "names no object" in cli("whatif", name, "--clear", "0xzz", status=2).stderr
     assert "no object at 0x10" in cli("whatif", name, "--clear", "0x10", status=1).stderr
 
 

@@ -4,7 +4,8 @@ from heapgraph import Retention, RetentionPath, Step
 from heapgraph.cli.render.objects import shown_steps
 from heapgraph.cli.render.pictures.model import MOST_BOXES, Arrow, Box, Kind, Picture
 from heapgraph.cli.render.pictures.written import add_written_path
-from heapgraph.cli.render.words import counted, hidden, of_length, plural, quoted, size
+from heapgraph.cli.render.words import counted, hidden, plural, quoted, size
+from heapgraph.common.notation import of_length
 
 
 def retention_picture(retention: Retention) -> Picture:

@@ -1,27 +1,15 @@
 """Paths of which only the text is known, as a row of boxes."""
 
-import re
-
 from heapgraph.cli.render.pictures.model import Arrow, Box, Kind, Picture
 from heapgraph.cli.render.words import hidden
-from heapgraph.common.notation import ARROW
+from heapgraph.common.notation import split_path
 
-# An arrow inside a quoted key or a folded repeat does not end a step.
-_STEP = re.compile(rf'(?:"(?:\\.|[^"\\])*"|\((?:[^()]|\([^()]*\))*\) ×|(?!{ARROW}).)+', re.DOTALL)
 _HEAD_STEPS, _TAIL_STEPS = 3, 3
-
-
-def steps_of(path: str) -> list[str]:
-    steps, at = [], 0
-    while match := _STEP.match(path, at):
-        steps.append(match[0])
-        at = match.end() + len(ARROW)
-    return steps or [path]
 
 
 def add_written_path(picture: Picture, path: str, key: object, last: Box) -> None:
     """The first line of `last` is added to the last step's name. Paths that begin alike share their boxes."""
-    steps = steps_of(path)
+    steps = split_path(path)
     middle = range(_HEAD_STEPS, len(steps) - _TAIL_STEPS)
     above: object = None
     arrow = Arrow()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from heapgraph import HeapReport, Holder, Suspect
 from heapgraph.cli.render.leaks import holder_groups, holder_words
-from heapgraph.cli.render.pictures.written import steps_of
+from heapgraph.common.notation import split_path
 
 _MOST_BRANCHES = 3
 _MOST_BARS = 90
@@ -73,7 +73,7 @@ def generation_plot(report: HeapReport) -> GenerationPlot:
 
 def _branch(holders: list[Holder]) -> Branch:
     path, words = holders[0].path, holder_words(holders)
-    *above, own = steps_of(path)
+    *above, own = split_path(path)
     if not words.startswith(path):  # what the VM holds is explained instead of named
         return Branch([*above, ""], words[0].upper() + words[1:], holders)
     return Branch([*above, own], words.removeprefix(path), holders)

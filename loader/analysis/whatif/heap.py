@@ -1,4 +1,4 @@
-"""The part of a heap that `whatif` needs, from the parsed tables or from rows of the graph.
+"""The part of a heap that `whatif` and the path search need, from the parsed tables or from rows of the graph.
 
 Nothing here may import numba: on all but large heaps, that alone takes longer than the answer.
 """
