@@ -99,7 +99,7 @@ class Graph:
     ) -> list[DumpReference]:
         """A folder or an archive stands for the dumps in it, unless a loaded dump has its name.
 
-        `undumped` collects the time lines of the processes in it that gave no dump.
+        `undumped` collects the time lines of the processes in it that gave no dump. With it, dumps at peaks count too.
         """
         from heapgraph.loader.bundles import dumps_in, is_bundle, no_dump_in
         from heapgraph.loader.timelines import read_timelines
@@ -118,6 +118,11 @@ class Graph:
                     if not any(path.parent in file.parents for file in bundle.dumps.values())
                 ]
                 timelines = [each for path in bare for each in [*read_timelines(path, self.progress)][-1:]]
+                if undumped is not None:
+                    found += [
+                        Dump.load(self._store, file, member=shown)
+                        for shown, file in bundle.peak_dumps.items()
+                    ]
             if undumped is not None:
                 undumped += timelines
             if not bundle.dumps and (undumped is None or not timelines):

@@ -58,10 +58,14 @@ class Program(program.Program):
         progress: Progress | None = None,
         native: bool = False,
         redact: bool | None = None,
+        peaks: bool = False,
     ) -> None:
-        """With `native` it runs under jemalloc's heap profiler. `redact` is as for `attach`."""
+        """With `native` it runs under jemalloc's heap profiler. With `peaks` it watches for them from its start.
+
+        `redact` is as for `attach`.
+        """
         self.redaction = live_redaction(redact)
-        super().__init__(command, trace=trace, stdout=stdout, progress=progress, native=native)
+        super().__init__(command, trace=trace, stdout=stdout, progress=progress, native=native, peaks=peaks)
 
 
 def agent_path() -> Path:

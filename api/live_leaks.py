@@ -12,4 +12,6 @@ if TYPE_CHECKING:
 
 def program_leaks(graph: Graph, dumps: Sequence["ProcessDumps"]) -> LeakReport:
     """Look for a leak in each process that `Program.capture` dumped."""
-    return find_leaks([graph.dump(file) for process in dumps for file in process.files])
+    return find_leaks(
+        [graph.dump(file) for process in dumps for file in (*process.files, *process.peak_files)]
+    )

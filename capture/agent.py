@@ -113,6 +113,15 @@ class AgentProcess(LiveProcess):
             )
 
     def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
+        self._dump(path, gc, fork)
+        if self._is_profiled:
+            self._save_profile(path)
+
+    def dump_snapshot(self, path: Path, rise: int) -> dict[str, Any]:
+        """Of the copy that waits near the top of a rise. Returns its `rss_bytes` and its threads' `activities`."""
+        return self._dump(path, gc=False, fork=True, rise=rise)
+
+    def _dump(self, path: Path, gc: bool, fork: bool, rise: int | None = None) -> dict[str, Any]:
         overhead = _WITH_NAMES * (_REDACTED_COPIES if self.redact else 1)
         allowance = disk_space.allowance(self.pid, path.parent, round(self._estimate(fork) * overhead))
         max_bytes = round(allowance.max_bytes / overhead)
@@ -120,7 +129,7 @@ class AgentProcess(LiveProcess):
             dump_files(path, self.redact) as files,
             self.progress.step(f"Dumping process {self.pid} to {path}", unit="bytes") as advance,
         ):
-            self.ask(_dump_command(gc, fork, max_bytes))
+            self.ask(_dump_command(gc, fork, max_bytes, rise))
             reply = self._fill(files, max_bytes, advance)
             if reply.get("is_too_large"):
                 raise allowance.exceeded()
@@ -133,8 +142,7 @@ class AgentProcess(LiveProcess):
                     f"Process {self.pid} could not write {path}: {reply['error']}. No file was left.",
                     "With HEAPGRAPH_DEBUG=1, the process logs what went wrong.",
                 )
-        if self._is_profiled:
-            self._save_profile(path)
+        return reply
 
     def stats(self) -> Stats:
         reply = self.ask("stats")
@@ -258,12 +266,13 @@ class ProcessEndedError(CaptureError):
     """The other end is gone."""
 
 
-def _dump_command(gc: bool, fork: bool, max_bytes: int | None) -> str:
+def _dump_command(gc: bool, fork: bool, max_bytes: int | None, rise: int | None) -> str:
     """HEAPGRAPH_LIMIT counts on either side, since the process may have been started without it."""
     stated = os.environ.get("HEAPGRAPH_LIMIT", "").strip()
     words = {
         "gc": gc,
         "fork": fork,
+        f"rise={rise}": rise is not None,
         f"max_bytes={max_bytes}": max_bytes is not None,
         f"memory_limit={stated and parse_size(stated, 'HEAPGRAPH_LIMIT')}": bool(stated),
     }

@@ -17,6 +17,7 @@ from heapgraph.capture import agent, processes, series, tracking
 from heapgraph.capture.endings import EndingWatch, ending_of_status
 from heapgraph.capture.live import Redaction
 from heapgraph.capture.native import jemalloc
+from heapgraph.capture.peaks import PeakWatch
 from heapgraph.capture.recorder import Recorder
 from heapgraph.common import folders
 from heapgraph.common.clock import Clock
@@ -25,6 +26,7 @@ from heapgraph.common.private_files import write_private
 from heapgraph.common.progress import Progress
 
 STOP_SECONDS = 30.0
+_MEETING_SECONDS = 0.5  # between looks for new processes
 _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 _FORWARDED = (*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 
@@ -36,11 +38,13 @@ class ProcessDumps:
     pid: int
     command: str
     files: list[Path] = field(default_factory=list)
+    peak_files: list[Path] = field(default_factory=list)
 
 
 class _Dumped(NamedTuple):
     recorder: Recorder
     watch: EndingWatch
+    peaks: PeakWatch
 
 
 class Program:
@@ -56,10 +60,16 @@ class Program:
         stdout: IO[str] | None = None,
         progress: Progress | None = None,
         native: bool = False,
+        peaks: bool = False,
     ) -> None:
-        """With `native` it runs under jemalloc's heap profiler, and each dump gets a profile."""
+        """With `native` it runs under jemalloc's heap profiler, and each dump gets a profile.
+
+        With `peaks` it watches for them from its first moment, and not only once a hunt has connected.
+        """
         self._progress = progress or Progress()
         environment = _environment(trace) | (jemalloc.environment() if native else {})
+        if peaks:
+            environment["HEAPGRAPH_PEAKS"] = "1"
         try:
             # Descriptors pass through, for servers that are handed their sockets. Python's own close on exec.
             self._child = subprocess.Popen(command, env=environment, stdout=stdout, close_fds=False)
@@ -98,7 +108,12 @@ class Program:
             pause = every if number > 1 or warmup is None else warmup
             # A note, because a progress bar would draw over the program's own output.
             self._progress.note(f"Waiting {pause:g} s for dump {number} of {count}.")
-            return self.wait(pause) is None
+            deadline = clock.now() + pause
+            while clock.now() < deadline and self.wait(min(_MEETING_SECONDS, deadline - clock.now())) is None:
+                for process in self.family():
+                    with suppress(CaptureError, psutil.NoSuchProcess):  # its dump says what is wrong
+                        self._meet(process, to, dumped, clock)
+            return self.status is None
 
         for _ in series.in_rounds(count, wait):
             reached = [self._dump(process, to, fork, dumped, clock) for process in self.family()]
@@ -109,12 +124,13 @@ class Program:
                     "If Ruby starts late, pass a longer --warmup.",
                 )
         for pid, each in dumped.items():
+            each.peaks.stop()
             status = self.status if pid == self.pid else None
             each.recorder.add(
                 "end", ending=each.watch.ending() if status is None else ending_of_status(status)
             )
         return [
-            ProcessDumps(pid, each.recorder.timeline.command, each.recorder.files)
+            ProcessDumps(pid, each.recorder.timeline.command, each.recorder.files, each.recorder.peak_files)
             for pid, each in dumped.items()
             if each.recorder.files
         ]
@@ -166,6 +182,16 @@ class Program:
                 return [first, *first.children(recursive=True)]
         return []
 
+    def _meet(self, process: psutil.Process, to: Path, dumped: dict[int, _Dumped], clock: Clock) -> None:
+        """Begin the time line of a process that runs the agent, and watch for its peaks."""
+        if process.pid in dumped or not (connection := agent.dial(process)):
+            return
+        live = agent.AgentProcess(process.pid, connection, "agent", Progress())
+        self.redaction.protect(live)
+        command = self.redaction.command(processes.title(process))
+        recorder = Recorder(to / str(process.pid), process.pid, command, "run", clock)
+        dumped[process.pid] = _Dumped(recorder, EndingWatch(process), PeakWatch(live, recorder))
+
     def _dump(
         self, process: psutil.Process, to: Path, fork: bool, dumped: dict[int, _Dumped], clock: Clock
     ) -> bool:
@@ -176,12 +202,17 @@ class Program:
                 return False
             with agent.AgentProcess(pid, connection, "agent", self._progress) as live:
                 self.redaction.protect(live)
+                self._meet(process, to, dumped, clock)
                 if pid not in dumped:
-                    command = self.redaction.command(processes.title(process))
-                    recorder = Recorder(to / str(pid), pid, command, "run", clock)
-                    dumped[pid] = _Dumped(recorder, EndingWatch(process))
+                    return False
+                dumped[pid].peaks.wait_for_calm()
                 sample = tracking.read(live)
-                dumped[pid].recorder.add("reading", work=sample.work, rss_bytes=sample.rss_bytes)
+                dumped[pid].recorder.add(
+                    "reading",
+                    work=sample.work,
+                    rss_bytes=sample.rss_bytes,
+                    peak_rss_bytes=sample.peak_rss_bytes,
+                )
                 dumped[pid].recorder.dump(live, fork=fork)
         except (agent.ProcessEndedError, psutil.NoSuchProcess):
             self._progress.note(f"Process {pid} ended before its dump was whole.")

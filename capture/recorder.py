@@ -2,10 +2,12 @@
 
 import json
 import os
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from heapgraph.capture.agent import AgentProcess
 from heapgraph.capture.files import FREE_SPACE_HINT, dump_folder, next_dump
 from heapgraph.capture.live import LiveProcess
 from heapgraph.common import timeline
@@ -22,7 +24,9 @@ class Recorder:
         self.folder = folder
         self.timeline = timeline.Timeline()
         self.files: list[Path] = []
+        self.peak_files: list[Path] = []
         self._clock = clock
+        self._lock = threading.RLock()  # peaks are recorded by a thread of their own
         self._unwritten = bytearray()
         self._has_begun = False
         self.add("start", format=timeline.FORMAT, pid=pid, command=command, source=source)
@@ -45,8 +49,9 @@ class Recorder:
         known = {name: value for name, value in fields.items() if value is not None}
         line = timeline.encode({"kind": kind, "time": round(self._clock.now(), 3), **known})
         # Read back from the text, so that the hunt sees exactly what a later reader of the file does.
-        self.timeline.add(json.loads(line))
-        self._unwritten += f"{line}\n".encode()
+        with self._lock:
+            self.timeline.add(json.loads(line))
+            self._unwritten += f"{line}\n".encode()
         if self._has_begun:
             with suppress(OSError):  # on a full disk the records wait, and the verdict has them all the same
                 self._write()
@@ -64,8 +69,21 @@ class Recorder:
         self.add("dump", time=time, work=work, file=file, dump_time=_time_in_sidecar(path))
         return path
 
+    def dump_peak(self, process: AgentProcess, rise: int) -> None:
+        """A later dump of the same rise replaces the earlier, as it is nearer to the top."""
+        self.begin()
+        earlier = [self.folder / each.file for each in self.timeline.peak_dumps if each.rise == rise]
+        snapshot = process.dump_snapshot(
+            path := next_dump(self.folder, process.suffix, timeline.PEAK_PREFIX), rise
+        )
+        self.add("peak dump", rise=rise, file=path.name, dump_time=_time_in_sidecar(path), **snapshot)
+        self.peak_files = [*(file for file in self.peak_files if file not in earlier), path]
+        for file in earlier:
+            file.unlink(missing_ok=True)
+            sidecar_path(file).unlink(missing_ok=True)
+
     def _write(self) -> None:
-        with open_private(self.folder / timeline.FILE_NAME, "ab") as file:
+        with self._lock, open_private(self.folder / timeline.FILE_NAME, "ab") as file:
             while self._unwritten:
                 del self._unwritten[: os.write(file.fileno(), self._unwritten)]
 

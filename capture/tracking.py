@@ -1,6 +1,7 @@
 """Has the agent read the sizes of a few holders, and record the stacks that add to them."""
 
 import base64
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -53,6 +54,11 @@ class Tracked(NamedTuple):
     # As `file:line`, the code that names a holder and can remove entries. A suspect without `names` is missing.
     removals: dict[str, list[str]]
     unwatched: str | None  # why no stacks will come, if probes would have harmed the process
+
+
+class Additions(NamedTuple):
+    stacks: list[Stack]
+    fed_by: list[tuple[str | None, int]]  # the requests and jobs that added what stayed, and how much
 
 
 class Container(NamedTuple):
@@ -115,12 +121,21 @@ def watch_callees(process: AgentProcess, key: str, found: Sequence[Stack], watch
 
 
 def stacks(process: AgentProcess) -> dict[str, list[Stack]]:
+    return {key: sampled.stacks for key, sampled in additions(process).items()}
+
+
+def additions(process: AgentProcess) -> dict[str, Additions]:
     found = {}
     for key, recorded in process.ask("stacks", _HINT)["stacks"].items():
         # In a queue that falls behind, all that was sampled may have left by now.
         count = "kept" if any(each["kept"] for each in recorded) else "added"
         kept = [Stack(each[count], each["frames"]) for each in recorded if each[count]]
-        found[key] = sorted(kept, key=lambda stack: (-stack.objects, stack.frames))
+        fed_by: Counter[str | None] = Counter()
+        for each in recorded:
+            fed_by.update(dict(each["fed_by"]))
+        found[key] = Additions(
+            sorted(kept, key=lambda stack: (-stack.objects, stack.frames)), fed_by.most_common()
+        )
     return found
 
 

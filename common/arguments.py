@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from heapgraph.common.errors import UsageError
 
-FlamegraphOf = Literal["retained", "allocated", "growth", "stacks"]
+FlamegraphOf = Literal["retained", "allocated", "growth", "stacks", "peak"]
 _ADDRESS = re.compile(r"0x[0-9a-f]{1,16}", re.IGNORECASE)
 
 

@@ -50,6 +50,7 @@ class DumpInfo(msgspec.Struct, frozen=True, kw_only=True):
     time: str | None = None
     ruby_version: str | None = None
     mode: str | None = None
+    at_peak: bool = False
     gc_count: int | None = None
     compact_count: int | None = None
     allocated_objects: int | None = None

@@ -21,7 +21,15 @@ def app_line(stacks: Sequence[Stack]) -> str | None:
 
 
 def own_line(stack: Stack) -> str | None:
-    return next((place_of(frame) for frame in stack.frames if is_own(file_of(frame))), None)
+    return own_place(stack.frames)
+
+
+def own_place(frames: Sequence[str]) -> str | None:
+    return next((place_of(frame) for frame in frames if is_own(file_of(frame))), None)
+
+
+def method_of(frame: str) -> str:
+    return frame.removeprefix(f"{place_of(frame)}:in ")
 
 
 def place_of(frame: str) -> str:

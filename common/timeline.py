@@ -6,22 +6,23 @@ they do not know, so the format's number changes only when a meaning does. docs/
 """
 
 import json
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
+from heapgraph.common.fields import count, moment, optional, texts, typed
 from heapgraph.common.followed import Stack
 from heapgraph.common.memory_figures import MemoryFigures
+from heapgraph.common.rises import Activity, PeakDump, Rise, activity_of, peak_dump_of, rise_of
 
 FILE_NAME = "timeline.jsonl"
+PEAK_PREFIX = "peak-"  # of the files of dumps at peaks, which are no part of a series
 FORMAT = 1
 _END_RECORD_BYTES = 1000  # at most
 
 Ending = Literal["running", "exited", "killed"]
 Record = Mapping[str, Any]
-T = TypeVar("T")
 
 
 class Reading(NamedTuple):
@@ -78,6 +79,7 @@ class Track:
     work: list[int] = field(default_factory=list)
     sizes: list[int] = field(default_factory=list)  # entries, or the bytes of strings
     stacks: list[Stack] = field(default_factory=list)  # most objects first
+    fed_by: list[tuple[str | None, int]] = field(default_factory=list)  # requests and jobs, and their objects
 
 
 @dataclass
@@ -90,6 +92,10 @@ class Timeline:
     censuses: list[Census] = field(default_factory=list)
     dumps: list[DumpRecord] = field(default_factory=list)
     tracks: dict[str, Track] = field(default_factory=dict)
+    rises: dict[int, Rise] = field(default_factory=dict)  # by their ids, each as last heard of
+    peak_dumps: list[PeakDump] = field(default_factory=list)
+    activities: list[Activity] = field(default_factory=list)
+    high_water_marks: tuple[int, int] | None = None  # of RSS, at the first reading and at the latest
     notices: list[Notice] = field(default_factory=list)
     ending: Ending = "running"  # as last seen
     records: list[Record] = field(default_factory=list)  # all that the rest was made of
@@ -121,26 +127,35 @@ class Timeline:
 
     def add(self, record: Record) -> None:
         """Raises ValueError, TypeError or KeyError for a damaged record, and then changes nothing."""
-        time = _time(record["time"])
-        match _typed(record["kind"], str):
+        time = moment(record["time"])
+        match typed(record["kind"], str):
             case "start":
-                self.pid = _optional(record.get("pid"), _count)
+                self.pid = optional(record.get("pid"), count)
                 self.command, self.source = str(record.get("command", "")), str(record.get("source", ""))
             case "reading":
                 self._add_reading(time, record)
             case "ledger":
                 figures = MemoryFigures.among(record)
-                self.ledgers.append(LedgerReading(time, _count(record["work"]), figures))
+                self.ledgers.append(LedgerReading(time, count(record["work"]), figures))
             case "census":
                 self.censuses.append(Census(time, [_container(*each) for each in record["containers"]]))
             case "dump":
-                work, file = _count(record["work"]), str(record["file"])
+                work, file = count(record["work"]), str(record["file"])
                 self.dumps.append(DumpRecord(time, work, file, str(record["dump_time"])))
             case "track":
                 self._add_track(record)
             case "stacks":
-                stacks = [Stack(_count(each["objects"]), _texts(each["frames"])) for each in record["stacks"]]
-                self._track(record["key"]).stacks = stacks
+                stacks = [Stack(count(each["objects"]), texts(each["frames"])) for each in record["stacks"]]
+                fed_by = [(optional(name, str), count(objects)) for name, objects in record.get("fed_by", [])]
+                track = self._track(record["key"])
+                track.stacks, track.fed_by = stacks, fed_by
+            case "rise":
+                rise = rise_of(record)
+                self.rises = {**self.rises, rise.id: rise}  # another thread may be reading them
+            case "peak dump":
+                self.peak_dumps.append(peak_dump_of(record))
+            case "activities":
+                self.activities = [*map(activity_of, record["totals"])]
             case "notice":
                 self.notices.append(Notice(str(record["code"]), str(record["text"])))
             case "end":
@@ -149,9 +164,11 @@ class Timeline:
 
     def _add_reading(self, time: float, record: Record) -> None:
         # The agent's own allocations are an estimate, so work may seem to fall a little.
-        work = max([_count(record["work"]), *(each.work for each in self.readings[-1:])])
-        sizes = {key: _count(size) for key, size in _typed(record.get("sizes", {}), dict).items()}
-        self.readings.append(Reading(time, work, _optional(record.get("rss_bytes"), _count)))
+        work = max([count(record["work"]), *(each.work for each in self.readings[-1:])])
+        sizes = {key: count(size) for key, size in typed(record.get("sizes", {}), dict).items()}
+        if highest := optional(record.get("peak_rss_bytes"), count):
+            self.high_water_marks = (self.high_water_marks or (highest, 0))[0], highest
+        self.readings.append(Reading(time, work, optional(record.get("rss_bytes"), count)))
         for key, size in sizes.items():
             track = self._track(key)
             track.times.append(time)
@@ -160,18 +177,18 @@ class Timeline:
 
     def _add_track(self, record: Record) -> None:
         details = {
-            "growths": _texts(record.get("growths", [])),
-            "addresses": [_count(each) for each in record.get("addresses", [])],
-            "trend": _optional(record.get("trend"), str),
+            "growths": texts(record.get("growths", [])),
+            "addresses": [count(each) for each in record.get("addresses", [])],
+            "trend": optional(record.get("trend"), str),
             "is_whole": record.get("is_whole") is True,
             "is_probed": record.get("is_probed") is True,
-            "removals": _optional(record.get("removals"), _texts),
-            "evictions": _texts(record.get("evictions", [])),
+            "removals": optional(record.get("removals"), texts),
+            "evictions": texts(record.get("evictions", [])),
         }
         vars(self._track(record["key"])).update(details)
 
     def _track(self, key: str) -> Track:
-        return self.tracks.setdefault(_typed(key, str), Track(key))
+        return self.tracks.setdefault(typed(key, str), Track(key))
 
 
 _ENDINGS: dict[str, Ending] = {"running": "running", "exited": "exited", "killed": "killed"}
@@ -195,7 +212,7 @@ def decode(lines: Iterable[str | bytes]) -> list[Timeline]:
         try:
             record = json.loads(line)
             if record["kind"] == "start":
-                if _count(record["format"]) > FORMAT:
+                if count(record["format"]) > FORMAT:
                     raise NewerFormatError
                 timelines.append(Timeline.of([record]))
             else:
@@ -219,30 +236,4 @@ def has_ended(path: Path) -> bool:
 
 
 def _container(address: Any, class_name: Any, entries: Any, size: Any) -> Container:
-    return Container(_count(address), str(class_name), _count(entries), _count(size))
-
-
-def _typed(value: Any, kind: type[T]) -> T:
-    if not isinstance(value, kind):
-        raise TypeError
-    return value
-
-
-def _optional(value: Any, convert: Callable[[Any], T]) -> T | None:
-    return None if value is None else convert(value)
-
-
-def _texts(values: Any) -> list[str]:
-    return [str(value) for value in _typed(values, list)]
-
-
-def _count(value: Any) -> int:
-    if not 0 <= _typed(value, int) < 1 << 63:
-        raise ValueError
-    return int(value)
-
-
-def _time(value: Any) -> float:
-    if not math.isfinite(value):
-        raise ValueError
-    return float(value)
+    return Container(count(address), str(class_name), count(entries), count(size))

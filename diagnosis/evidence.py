@@ -12,6 +12,7 @@ from heapgraph.diagnosis.growth.finding import Growth
 from heapgraph.diagnosis.growth.observations import Observations
 from heapgraph.diagnosis.memory.causes import ProcessMemory
 from heapgraph.diagnosis.parameters import Parameters
+from heapgraph.diagnosis.peaks import PeakHeap
 from heapgraph.diagnosis.reasons import NoIdentity
 
 DUMPS_FOR_A_VERDICT = 3
@@ -49,6 +50,7 @@ class ProcessEvidence:
     piles: Mapping[str, Pile] = field(default_factory=dict)  # with one dump, by the key of their owner path
     memory: ProcessMemory | None = None
     timeline: Timeline = field(default_factory=Timeline)  # empty for plain dumps
+    peak_heaps: Mapping[int, PeakHeap] = field(default_factory=dict)  # by the id of a rise
     leaking_order: str | None = None  # the dumps' names in another possible order, in which they show a leak
 
     def track_of(self, growth: Growth) -> Track | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 MemoryCause = Literal[
-    "ruby objects", "native", "fragmentation", "empty slots", "jit", "stacks", "none", "unknown"
+    "ruby objects", "native", "fragmentation", "empty slots", "jit", "stacks", "peak", "none", "unknown"
 ]
 
 

@@ -101,6 +101,26 @@ class Parameters:
     large_share: float = 1 / 3
     large_bytes: int = 20_000_000
 
+    # Work is blamed for a peak if it touched this many times as much new memory as any other. Busy threads
+    # beside an export touch up to a quarter as much.
+    peak_lead: float = 2.0
+
+    # A rise is one line's if that made this share. A heap that is sized to its first traffic grows on all lines.
+    peak_line_share: float = 1 / 3
+
+    # Ruby's objects make a peak if they report this share of it. Malloc's overhead and spare slots take up to half.
+    ruby_share_of_peak: float = 0.3
+
+    # Without a dump, a peak was alive if this many more objects survived a collection, and this share more.
+    peak_survivors: int = 5000
+    peak_survivor_share: float = 0.05
+
+    # Ruby collects fully after this much from malloc (RUBY_GC_OLDMALLOC_LIMIT_MAX), so more was not all garbage.
+    max_garbage_bytes: int = 128 << 20
+
+    # A peak gets a headline if it adds this share to the RSS before it.
+    large_peak_share: float = 0.5
+
     def ledger_noise(self, rss_bytes: int) -> int:
         return max(self.ledger_noise_bytes, round(self.ledger_noise_share * rss_bytes))
 

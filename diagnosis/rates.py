@@ -9,6 +9,7 @@ from heapgraph.diagnosis.evidence import ProcessEvidence
 from heapgraph.diagnosis.growth.candidates import Candidate
 from heapgraph.diagnosis.growth.observations import Observations
 from heapgraph.diagnosis.parameters import Parameters
+from heapgraph.diagnosis.peak_report import FedBy
 from heapgraph.diagnosis.report import NoLine, Observed, Suspect
 
 _HOUR = 3600
@@ -46,6 +47,9 @@ def with_stacks(suspect: Suspect, evidence: ProcessEvidence, candidate: Candidat
     track = evidence.timeline.tracks.get(suspect.fingerprint) or next(iter(tracks), None)
     stacks = track.stacks if track else []
     line = app_line(stacks) or suspect.app_line
+    feeders = track.fed_by if track and stacks else []
+    sampled = sum(objects for _, objects in feeders)
+    fed_by = [FedBy(name, round(objects / sampled, 2)) for name, objects in feeders if name and objects]
     no_line: NoLine | None = None
     if line or stacks or not suspect.evidence:
         pass
@@ -61,7 +65,7 @@ def with_stacks(suspect: Suspect, evidence: ProcessEvidence, candidate: Candidat
         no_line = "no addition"
     else:
         no_line = "unseen code" if len(track.sizes) > 1 else "several callers"
-    return replace(suspect, stacks=stacks, app_line=line, no_line=no_line)
+    return replace(suspect, stacks=stacks, app_line=line, no_line=no_line, fed_by=fed_by)
 
 
 def are_survivors(stacks: Sequence[Stack], kept: float, runs: int) -> bool:

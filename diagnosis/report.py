@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from heapgraph.common.followed import Stack
+from heapgraph.common.rises import Activity
 from heapgraph.common.timeline import Ending
 from heapgraph.diagnosis.memory_report import MemoryReport
+from heapgraph.diagnosis.peak_report import FedBy, Peak, RssSeries
 
 Verdict = Literal["leak", "none", "unknown"]
 Confidence = Literal["high", "medium", "low"]
@@ -106,6 +108,7 @@ class Suspect:
         default_factory=list
     )  # that choose among the remedies; docs/remedies.md has them
     no_line: NoLine | None = None  # why there is neither `app_line` nor a stack
+    fed_by: list[FedBy] = field(default_factory=list)  # whose additions stayed, largest share first
 
 
 @dataclass(frozen=True)
@@ -159,6 +162,10 @@ class LeakReport:
     observed: Observed | None = None  # None for dumps without times
     ending: Ending | None = None  # None without a time line
     proves_nothing: bool = False  # the verdict is `unknown`, and a check must not pass on it
+    peaks: list[Peak] = field(default_factory=list)  # a fatal one first, then the largest
+    highest_rss_bytes: int | None = None  # while it was watched
+    rss: RssSeries | None = None
+    activities: list[Activity] = field(default_factory=list)  # those that raised RSS most come first
 
 
 @dataclass(frozen=True)
@@ -169,3 +176,4 @@ class ProcessReport:
     leaks: LeakReport
     # It was idle or short-lived beside processes that did the work, as a master is, so its verdict does not count.
     is_bystander: bool = False
+    peak_files: list[str] = field(default_factory=list)  # the dumps at its peaks

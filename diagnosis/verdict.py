@@ -15,9 +15,12 @@ from heapgraph.diagnosis.inspectors.case import Case
 from heapgraph.diagnosis.inspectors.growth import weigh
 from heapgraph.diagnosis.inspectors.single_dump import pile_findings
 from heapgraph.diagnosis.memory.causes import Assessment, assess
+from heapgraph.diagnosis.memory.left_by_peaks import after_peaks
 from heapgraph.diagnosis.memory.native_suspect import native_suspect
 from heapgraph.diagnosis.memory_report import MemoryReport
 from heapgraph.diagnosis.parameters import DEFAULTS, Parameters
+from heapgraph.diagnosis.peak_report import Peak
+from heapgraph.diagnosis.peaks import find_peaks
 from heapgraph.diagnosis.rates import observed, with_rate, with_stacks
 from heapgraph.diagnosis.reasons import Reason
 from heapgraph.diagnosis.report import Confidence, Observed, SetAside, Suspect, Verdict
@@ -68,6 +71,7 @@ class Diagnosis:
     cleared: list[Candidate]  # behind all that is no suspect, also what is too slight to be listed
     memory: MemoryReport | None
     observed: Observed | None
+    peaks: list[Peak]
 
     @property
     def reason(self) -> Reason:
@@ -108,6 +112,9 @@ def judge(evidence: ProcessEvidence, parameters: Parameters = DEFAULTS) -> Diagn
     cleared = sorted(
         (each for each in candidates if each.lead.cause), key=lambda each: -bytes_gained(each.findings, 0)
     )
+    memory = evidence.memory
+    collected = list(zip(memory.times, memory.figures, strict=False)) if memory and memory.times else []
+    peaks = find_peaks(evidence.timeline, evidence.peak_heaps, collected, parameters)
     return Diagnosis(
         reasons=reasons,
         suspects=[with_rate(suspect, seen) for suspect, _ in suspected],
@@ -120,7 +127,8 @@ def judge(evidence: ProcessEvidence, parameters: Parameters = DEFAULTS) -> Diagn
             and _has_grown(Case(evidence, each.lead.growth, parameters))
         ],
         cleared=cleared,
-        memory=assessment.report if assessment else None,
+        memory=after_peaks(assessment.report, peaks) if assessment else None,
+        peaks=peaks,
         observed=observed(evidence, parameters),
     )
 
@@ -131,7 +139,7 @@ def rank_processes(diagnoses: Sequence[Diagnosis]) -> list[tuple[int, bool]]:
     A master or a short-lived helper proves nothing, and need not, beside a process that was seen at work.
     """
     is_unseen = [
-        each.reason.kind in ("idle", "too few dumps", "one dump") and not _has_growth(each)
+        each.reason.kind in ("idle", "too few dumps", "one dump") and not (_has_growth(each) or each.peaks)
         for each in diagnoses
     ]
     is_bystander = [unseen and not all(is_unseen) for unseen in is_unseen]
@@ -143,8 +151,9 @@ def _has_growth(found: Diagnosis) -> bool:
     return any(reason.kind == "two dumps" for reason in found.reasons)
 
 
-def _severity(found: Diagnosis) -> tuple[int, int]:
-    return ("leak", "unknown", "none").index(found.verdict), _RANKS[found.reason.kind]
+def _severity(found: Diagnosis) -> tuple[int, int, int]:
+    highest = max((peak.rise_bytes for peak in found.peaks), default=0)
+    return ("leak", "unknown", "none").index(found.verdict), _RANKS[found.reason.kind], -highest
 
 
 def needing_survival(seen: Observations, parameters: Parameters = DEFAULTS) -> list[Growth]:

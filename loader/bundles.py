@@ -30,6 +30,7 @@ class Bundle(NamedTuple):
         Path, Path
     ]  # each file by the name to show for it, in the order of the numbers in their names
     timelines: list[Path]
+    peak_dumps: dict[Path, Path]  # those that a hunt took at peaks
 
 
 def is_bundle(path: str) -> bool:
@@ -62,7 +63,14 @@ def _listed(bundle: Path, folder: Path, progress: Progress) -> Bundle:
             found[bundle / name] = folder / name
         else:
             progress.warn(f"{bundle / name} is no heap dump, and was left out.")
-    return Bundle(found, timelines)
+    at_peaks = {
+        shown: file
+        for shown, file in found.items()
+        if file.name.startswith(timeline.PEAK_PREFIX) and file.with_name(timeline.FILE_NAME) in timelines
+    }
+    return Bundle(
+        {shown: file for shown, file in found.items() if shown not in at_peaks}, timelines, at_peaks
+    )
 
 
 def no_dump_in(bundle: str) -> DumpError:

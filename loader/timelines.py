@@ -9,10 +9,11 @@ from heapgraph.common import timeline as timelines
 from heapgraph.common.followed import Followed
 from heapgraph.common.progress import Progress
 from heapgraph.common.timeline import Timeline, Track
+from heapgraph.loader.outline import rises
 from heapgraph.loader.outline.elements import Nodes
 from heapgraph.loader.outline.followed import nodes_of_followed
 
-LABELS = ("Timeline", "Followed", "Stack")
+LABELS = ("Timeline", "Followed", "Stack", *rises.LABELS)
 
 
 def timeline_beside(dump: Path, dump_time: str | None, progress: Progress) -> Timeline | None:
@@ -21,6 +22,8 @@ def timeline_beside(dump: Path, dump_time: str | None, progress: Progress) -> Ti
         for timeline in read_timelines(path, progress):
             if dump_time and any(each.dump_time == dump_time for each in timeline.dumps):
                 return timeline.up_to(dump_time)
+            if any(each.dump_time == dump_time for each in timeline.peak_dumps):
+                return timeline
     return None
 
 
@@ -61,7 +64,11 @@ def timeline_nodes(timeline: Timeline, is_redacted: bool) -> list[Nodes]:
         "records": [*map(timelines.encode, records)],
     }
     node = Nodes("Timeline", {name: [value] for name, value in columns.items()})
-    return [node, *nodes_of_followed([*map(_as_followed, timeline.tracks.values())])]
+    return [
+        node,
+        *nodes_of_followed([*map(_as_followed, timeline.tracks.values())]),
+        *rises.nodes_of_rises(timeline),
+    ]
 
 
 def _as_followed(track: Track) -> Followed:

@@ -5,6 +5,7 @@
 #
 #   HEAPGRAPH_LIMIT=SIZE   the memory limit, where no cgroup shows it
 #   HEAPGRAPH_TRACE=1      trace all allocations, from the start
+#   HEAPGRAPH_PEAKS=1      watch for peaks from the start, as `heapgraph hunt -- COMMAND` has it
 #   HEAPGRAPH_LISTEN=0     open no socket and start no thread
 #   HEAPGRAPH_SOCKETS=DIR  where the socket goes, instead of /tmp/heapgraph-UID
 #   HEAPGRAPH_DEBUG=1      print the errors that the agent keeps from the application

@@ -145,9 +145,11 @@ class TestLeakCheck < AgentTest
         it("passes") { expect { Object.new }.not_to leak }
         it("leaks") { expect { KEPT << Object.new }.to leak(calls: 30) }
         it("fails") { expect { KEPT << Object.new }.not_to leak }
+        it("stays low") { expect { Object.new }.to peak_below("20MB") }
+        it("peaks") { expect { "x" * 40_000_000 }.not_to peak_below("20MB") }
         it("fails inside") { expect { expect(1).to eq 2 }.not_to leak }
       end
     RUBY
-    assert_match(/1\) a block fails\n.*held by +KEPT\n.*2\) a block fails inside.*4 examples, 2 failures/m, output)
+    assert_match(/1\) a block fails\n.*held by +KEPT\n.*2\) a block fails inside.*6 examples, 2 failures/m, output)
   end
 end

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import get_args
 
 from heapgraph.api.flamegraphs.frames import (
@@ -12,6 +13,7 @@ from heapgraph.api.flamegraphs.frames import (
     RetainedFrame,
 )
 from heapgraph.api.flamegraphs.growth import changes
+from heapgraph.api.flamegraphs.peaks import of_stacks
 from heapgraph.api.series import as_series
 from heapgraph.api.stored import StoredDump
 from heapgraph.common.arguments import FlamegraphOf, flamegraph_kind
@@ -38,6 +40,8 @@ def flamegraph(
         return _allocated(dump, unit)
     if kind == "stacks":
         return _stacks(dump, unit)
+    if kind == "peak":
+        return _peak(dump, unit)
     frames = (
         RetainedFrame(row["stack"], row["objects"], row["bytes"], row["address"])
         for row in dump.query("retained-stacks")
@@ -70,6 +74,20 @@ def _stacks(dump: StoredDump, unit: FlamegraphUnit) -> Flamegraph:
         for row in rows
     )
     return Flamegraph(dump.label, "stacks", unit, *_weighed(frames, unit))
+
+
+def _peak(dump: StoredDump, unit: FlamegraphUnit) -> Flamegraph:
+    """Of the rise at which the dump was taken, or else of the largest."""
+    if unit != "bytes":
+        raise UsageError("A peak's stacks are weighed in bytes.", "Leave out --unit.")
+    if not (rises := dump.query("rises")):
+        raise UsageError(
+            f"No rise of RSS was recorded beside {dump.label}.", "Give a dump of a `heapgraph hunt`."
+        )
+    own = (each for each in rises if each["dump_file"] == Path(dump.info.source).name)
+    rise = next(own, rises[0])["rise"]
+    rows = (row for row in dump.query("rise-stacks") if row["rise"] == rise)
+    return of_stacks(dump.label, ((row["name"], row["bytes"], row["frames"]) for row in rows))
 
 
 def _growth(since: StoredDump, dump: StoredDump, unit: FlamegraphUnit) -> Flamegraph:

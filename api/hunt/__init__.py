@@ -54,6 +54,8 @@ def hunt(
             graph.progress.note("Interrupted. Weighing what there is; a second Ctrl-C gives up.")
             targets.notice("interrupted", "The hunt was interrupted, so this is only what was known by then.")
     report = report_on([each.examined() for each in targets.all])
-    taken = [file for each in targets.all for file in each.recorder.files]
-    housekeeping.tidy(taken, kept=[Path(file) for each in report.processes for file in each.files])
+    taken = [file for each in targets.all for file in (*each.recorder.files, *each.recorder.peak_files)]
+    housekeeping.tidy(
+        taken, kept=[Path(file) for each in report.processes for file in (*each.files, *each.peak_files)]
+    )
     return report

@@ -8,11 +8,12 @@ from heapgraph.api.graph import Graph
 from heapgraph.api.hunt.requests import plans_for
 from heapgraph.api.hunt.tracker import Tracker
 from heapgraph.api.leaks import Examined
-from heapgraph.api.leaks.gathering import gather
+from heapgraph.api.leaks.gathering import gather, with_peak_heaps
 from heapgraph.api.stored import StoredDump
 from heapgraph.capture import tracking
 from heapgraph.capture.agent import AgentProcess, ProcessEndedError
 from heapgraph.capture.live import DumpDeclinedError
+from heapgraph.capture.peaks import PeakWatch
 from heapgraph.capture.recorder import Recorder
 from heapgraph.common.clock import Clock
 from heapgraph.common.errors import CaptureError, HeapgraphError
@@ -29,6 +30,7 @@ class Target:
         self,
         graph: Graph,
         process: AgentProcess,
+        peak_connection: AgentProcess,
         command: str,
         folder: Path,
         clock: Clock,
@@ -47,6 +49,7 @@ class Target:
         self._gathered = gather([], self.timeline)
         self._traces = False
         self.read()
+        self._peaks = PeakWatch(peak_connection, self.recorder)
 
     @property
     def timeline(self) -> Timeline:
@@ -59,6 +62,7 @@ class Target:
             yield
         except ProcessEndedError:
             self.has_ended, ending = True, self._ending()
+            self._peaks.stop()
             words = {"killed": "was killed", "exited": "ended", "running": "hung up"}[ending]
             self.recorder.notice("ended", f"Process {self.pid} {words} during the hunt.")
             self.recorder.add("end", ending=ending)
@@ -99,6 +103,7 @@ class Target:
                 self._traces = True
 
     def dump(self, round_number: int) -> None:
+        self._peaks.wait_for_calm()
         self.read()
         try:
             self.recorder.dump(self.process, f"round-{round_number}" if round_number > 1 else "")
@@ -156,9 +161,14 @@ class Target:
 
     def finish(self) -> None:
         """Switch off what is on in the process, and end its time line."""
+        self._peaks.stop()
         if not self.has_ended:
             # After Ctrl-C a reply may be outstanding, so nothing more is asked: closing ends all probes.
             self.recorder.add("end", ending="running")
+        self.process.close()
+
+    def let_go(self) -> None:
+        self._peaks.stop()
         self.process.close()
 
     def fetch_stacks(self) -> None:
@@ -171,7 +181,12 @@ class Target:
         if self._dumps:
             with suppress(HeapgraphError):  # the next command that reads the folder tries again
                 self._dumps[-1].add_timeline(self.timeline.up_to(self._dumps[-1].info.time or ""))
-        return Examined(self._gathered, judge(self._gathered.evidence))
+        at_peaks = []
+        for file in self.recorder.peak_files:
+            with suppress(HeapgraphError):  # as on a full disk; the peak is then told without its dump
+                at_peaks.append(StoredDump.load(self._graph._store, file))
+        gathered = with_peak_heaps(self._gathered, at_peaks)
+        return Examined(gathered, judge(gathered.evidence))
 
     @contextmanager
     def _optional(self, code: str, consequence: str) -> Iterator[None]:

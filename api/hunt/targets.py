@@ -18,6 +18,7 @@ from heapgraph.capture.targets import ProcessInfo
 from heapgraph.capture.workers import family_among, family_of
 from heapgraph.common.clock import Clock
 from heapgraph.common.errors import CaptureError
+from heapgraph.common.progress import Progress
 from heapgraph.common.timeline import Ending
 
 _ENDING_SECONDS = 3.0  # from the end of a connection to the end of its process
@@ -58,8 +59,12 @@ class Targets:
         for pid in wanted.keys() - {target.pid for target in self.all}:
             with suppress(psutil.NoSuchProcess, ProcessEndedError):
                 ending, command = self._ending_of(pid), self._redaction.command(wanted[pid])
+                process = self._connect(pid, self._graph.progress)
+                process.claim()
+                # Its dumps are not announced, since they come from another thread.
+                for_peaks = self._connect(pid, Progress())
                 self.all.append(
-                    Target(self._graph, self._connect(pid), command, self._folder, self._clock, ending)
+                    Target(self._graph, process, for_peaks, command, self._folder, self._clock, ending)
                 )
 
     def keep(self, busy: Sequence[Hunted]) -> None:
@@ -83,7 +88,7 @@ class Targets:
 
     def _let_go(self, unwanted: list[Target]) -> None:
         for target in unwanted:
-            target.process.close()
+            target.let_go()
             self.all.remove(target)
 
     def _wanted(self) -> dict[int, str]:
@@ -121,16 +126,14 @@ class Targets:
 
         return ending
 
-    def _connect(self, pid: int) -> AgentProcess:
+    def _connect(self, pid: int, progress: Progress) -> AgentProcess:
         self._tried.add(pid)
-        progress = self._graph.progress
         live = (
             remote.RemoteProcess(self._via, pid, progress)
             if self._via
             else targets.attach(pid, False, progress)
         )
         if isinstance(live, AgentProcess):
-            live.claim()
             self._redaction.protect(live)
             return live
         live.close()

@@ -98,7 +98,7 @@ class Tracker:
                 self._watch_callees()
 
     def fetch_stacks(self) -> None:
-        for key, stacks in tracking.stacks(self._process).items() if self._plans else ():
+        for key, (stacks, fed_by) in tracking.additions(self._process).items() if self._plans else ():
             if not (plan := self._plans.get(key)):
                 continue
             runs, work = self._runs.get(key, (0, 0))
@@ -108,8 +108,9 @@ class Tracker:
                 not stacks
             ):  # sampling has begun afresh, and the earlier stacks stand until there are new ones
                 continue
-            if stacks != self._recorder.timeline.tracks[key].stacks:
-                self._recorder.add("stacks", key=key, stacks=[*map(asdict, stacks)])
+            track = self._recorder.timeline.tracks[key]
+            if (stacks, fed_by) != (track.stacks, track.fed_by):
+                self._recorder.add("stacks", key=key, stacks=[*map(asdict, stacks)], fed_by=fed_by)
 
     def _watch_callers(self, sample: Sample) -> None:
         """Where the code that makes the objects is not the code that adds them."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from heapgraph.api.leaks.fixes import with_fixes
-from heapgraph.api.leaks.gathering import Gathered, gather
+from heapgraph.api.leaks.gathering import Gathered, gather, with_peak_heaps
 from heapgraph.api.leaks.pointers import with_pointers
 from heapgraph.api.leaks.processes import by_process
 from heapgraph.api.leaks.remedies import with_remedies
@@ -18,14 +18,17 @@ from heapgraph.diagnosis import wording
 from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT
 from heapgraph.diagnosis.growth.observations import Observations, steps_of
 from heapgraph.diagnosis.parameters import DEFAULTS, is_most
+from heapgraph.diagnosis.peak_report import Peak
+from heapgraph.diagnosis.peaks import highest_rss, rss_series
 from heapgraph.diagnosis.report import Accumulation, LeakReport, ProcessReport, Suspect
 from heapgraph.diagnosis.verdict import Diagnosis, judge, rank_processes
 
-__all__ = ["DUMPS_FOR_A_VERDICT", "Examined", "LeakReport", "find_leaks", "report_on"]
+__all__ = ["DUMPS_FOR_A_VERDICT", "Examined", "LeakReport", "Peak", "find_leaks", "report_on"]
 
-# These bound what is shown and how long it takes. Neither bears on the verdict.
+# These bound what is shown and how long it takes. None bears on the verdict.
 _MAX_NOTED = 3
 _MAX_FIXES = 5
+_MAX_ACTIVITIES = 20
 
 
 class Examined(NamedTuple):
@@ -41,8 +44,13 @@ def find_leaks(
     `undumped` are the time lines of processes that gave no dump.
     """
     check_distinct(given)
-    gathered = [gather(group, timeline_of(group)) for group in by_process(given)]
+    # A dump at a peak is no part of a series. Alone, it is a dump like any other.
+    at_peaks = [dump for dump in given if dump.info.at_peak]
+    if not (series := [dump for dump in given if dump not in at_peaks]) and not undumped:
+        series = list(given)
+    gathered = [gather(group, timeline_of(group)) for group in by_process(series)]
     gathered += [gather([], timeline) for timeline in undumped]
+    gathered = [with_peak_heaps(each, at_peaks) for each in gathered]
     return report_on([Examined(each, judge(each.evidence)) for each in gathered], all_fixes)
 
 
@@ -61,6 +69,7 @@ def report_on(examined: Sequence[Examined], all_fixes: bool = False) -> LeakRepo
             [str(dump.file or dump.label) for dump in gathered.used],
             _of_process(examined[at], all_fixes),
             is_bystander,
+            [str(dump.file or dump.label) for dump in gathered.at_peaks],
         )
         for at, is_bystander in rank_processes([each.diagnosis for each in examined])
     ]
@@ -70,7 +79,13 @@ def report_on(examined: Sequence[Examined], all_fixes: bool = False) -> LeakRepo
         warnings.insert(
             0, f"These dumps come from {count} different processes, so each has a verdict of its own."
         )
-    return replace(processes[0].leaks, processes=processes, warnings=list(dict.fromkeys(warnings)))
+    peaks = sorted(
+        (peak for each in processes for peak in each.leaks.peaks),
+        key=lambda peak: (not peak.is_fatal, -peak.rise_bytes),
+    )
+    return replace(
+        processes[0].leaks, processes=processes, peaks=peaks, warnings=list(dict.fromkeys(warnings))
+    )
 
 
 def _pid(gathered: Gathered) -> int | None:
@@ -113,6 +128,12 @@ def _of_process(examined: Examined, all_fixes: bool) -> LeakReport:
         observed=found.observed,
         ending=timeline.ending if timeline.records else None,
         proves_nothing=found.outcome.flaw is not None,
+        peaks=found.peaks,
+        highest_rss_bytes=highest_rss(timeline) or (max(found.memory.rss_bytes) if found.memory else None),
+        rss=rss_series(timeline),
+        activities=sorted(timeline.activities, key=lambda each: (-each.raised_bytes, -each.runs))[
+            :_MAX_ACTIVITIES
+        ],
     )
     return with_remedies(report, dumps[-1].store.progress) if dumps else report
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from heapgraph.api.leaks.accumulations import accumulations_in
 from heapgraph.api.leaks.observing import follow_growth, observe
+from heapgraph.api.leaks.peak_heaps import peak_heaps
 from heapgraph.api.memory import recorded_memory
 from heapgraph.api.series import Series, as_series, names_of
 from heapgraph.api.stored import StoredDump
@@ -30,6 +31,7 @@ class Gathered(NamedTuple):
     used: list[StoredDump]  # with those that only show a holder's intake
     accumulations: list[Row]  # of the last dump
     warnings: list[str]
+    at_peaks: Sequence[StoredDump] = ()
 
 
 def gather(given: Sequence[StoredDump], timeline: Timeline) -> Gathered:
@@ -58,6 +60,14 @@ def gather(given: Sequence[StoredDump], timeline: Timeline) -> Gathered:
     paired = [dump for dump in given if dump in dumps or any(dump in pair for pair in pairs)]
     used = sorted(paired, key=lambda dump: dump.info.time or "") if pairs else dumps
     return Gathered(evidence, dumps, used, accumulations, series.warnings)
+
+
+def with_peak_heaps(gathered: Gathered, at_peaks: Sequence[StoredDump]) -> Gathered:
+    """`at_peaks` may be of any process."""
+    times = {each.dump_time for each in gathered.evidence.timeline.peak_dumps}
+    own = [dump for dump in at_peaks if dump.info.time in times]
+    heaps = peak_heaps(gathered.evidence.timeline, own, gathered.dumps)
+    return gathered._replace(evidence=replace(gathered.evidence, peak_heaps=heaps), at_peaks=own)
 
 
 def _of_dumps(dumps: Sequence[StoredDump], timeline: Timeline) -> ProcessEvidence:

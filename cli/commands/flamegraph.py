@@ -23,7 +23,7 @@ def flamegraph(
     since: Annotated[str | None, typer.Option(metavar="DUMP", help="The earlier dump, for growth.")] = None,
     unit: Annotated[FlamegraphUnit, typer.Option(help="What a frame's width stands for.")] = "bytes",
 ) -> None:
-    """Draw what retains the memory, where it was allocated, where it grew, or the stacks that added it.
+    """Draw what retains the memory, where it was allocated, where it grew, or the stacks of a leak or a peak.
 
     Example: heapgraph flamegraph 3.json --since 1.json -o growth.svg
     """

@@ -9,7 +9,7 @@ import typer
 
 import heapgraph
 from heapgraph import Graph, ProcessReport, Progress, UsageError
-from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
+from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag, MaxRss
 from heapgraph.cli.live_options import Via, cleaning_up_on_signals, duration_option
 from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
@@ -46,6 +46,7 @@ def hunt(
     check: CheckFlag = False,
     allow_growth: AllowGrowth = None,
     accept: Accept = None,
+    max_rss: MaxRss = None,
 ) -> None:
     """Watch a Ruby process under traffic until its leak is certain, and name the line that adds to it.
 
@@ -53,7 +54,7 @@ def hunt(
     """
     from heapgraph.api.live import default_folder
 
-    budget = Budget.from_flags(check, allow_growth, accept)
+    budget = Budget.from_flags(check, allow_growth, accept, max_rss)
     status = None
     with cleaning_up_on_signals(), ExitStack() as stack:
         if len(target) == 1 and target[0].isdecimal():
@@ -71,7 +72,9 @@ def hunt(
             # The program's own output must not end up inside the JSON or CSV.
             stdout = sys.stderr if output.format != "text" and not output.path else None
             program = stack.enter_context(
-                heapgraph.Program(target, trace=False, stdout=stdout, progress=graph.progress, native=native)
+                heapgraph.Program(
+                    target, trace=False, stdout=stdout, progress=graph.progress, native=native, peaks=True
+                )
             )
             folder = folder or default_folder(program.pid)
             report = heapgraph.hunt(graph, program, seconds=seconds, every=every, to=folder)

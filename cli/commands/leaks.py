@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from heapgraph import Graph
-from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
+from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag, MaxRss
 from heapgraph.cli.options import TABULAR, DumpSeries, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.leaks import leak_rows, leak_text
@@ -18,6 +18,7 @@ def leaks(
     check: CheckFlag = False,
     allow_growth: AllowGrowth = None,
     accept: Accept = None,
+    max_rss: MaxRss = None,
     explain: Annotated[
         bool,
         typer.Option("--explain", help="Show the evidence for each suspect, and for all that was set aside."),
@@ -27,7 +28,7 @@ def leaks(
 
     Example: heapgraph leaks 1.json 2.json 3.json
     """
-    budget = Budget.from_flags(check, allow_growth, accept)
+    budget = Budget.from_flags(check, allow_growth, accept, max_rss)
     report = graph.leaks(*dumps or [])
     for warning in report.warnings:
         graph.progress.warn(warning)

@@ -8,7 +8,7 @@ import typer
 from heapgraph import Graph, HeapgraphError, UsageError, program_leaks
 from heapgraph.api.housekeeping import Housekeeping
 from heapgraph.api.leaks import DUMPS_FOR_A_VERDICT
-from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag
+from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag, MaxRss
 from heapgraph.cli.live_options import InProcess, duration_option
 from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
@@ -41,6 +41,7 @@ def run(
     in_process: InProcess = False,
     allow_growth: AllowGrowth = None,
     accept: Accept = None,
+    max_rss: MaxRss = None,
 ) -> None:
     """Start a Ruby program so that it can be captured. With --every, dump it and name its leak.
 
@@ -48,7 +49,7 @@ def run(
     """
     from heapgraph import Program
 
-    budget = Budget.from_flags(check, allow_growth, accept)
+    budget = Budget.from_flags(check, allow_growth, accept, max_rss)
     if every is None and (count or folder or budget or in_process or output.path or warmup is not None):
         raise UsageError("Without --every no dump is taken, so there is no verdict.", "Pass --every 30s.")
     count = count or DUMPS_FOR_A_VERDICT
@@ -59,7 +60,14 @@ def run(
     # The program's own output must not end up inside the JSON or CSV.
     stdout = sys.stderr if every is not None and output.format != "text" and not output.path else None
     housekeeping = Housekeeping(graph)
-    program = Program(arguments, trace=trace, stdout=stdout, progress=graph.progress, redact=graph.redact)
+    program = Program(
+        arguments,
+        trace=trace,
+        stdout=stdout,
+        progress=graph.progress,
+        redact=graph.redact,
+        peaks=every is not None,
+    )
     with program.forwarding_signals():
         if every is None:
             raise typer.Exit(program.wait() or 0)
@@ -71,7 +79,7 @@ def run(
             if taken < count and status is not None:
                 graph.progress.warn(f"The program ended with status {status} after {taken} of {count} dumps.")
             report = program_leaks(graph, dumps)
-            files = [file for each in dumps for file in each.files]
+            files = [file for each in dumps for file in (*each.files, *each.peak_files)]
             housekeeping.tidy(files, kept=files)
             for warning in report.warnings:
                 graph.progress.warn(warning)

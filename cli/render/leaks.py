@@ -10,6 +10,7 @@ from heapgraph import Accumulation, Holder, LeakReport, Observed, ProcessReport,
 from heapgraph.cli.render.evidence import aside_lines, evidence_rows, explained_aside, share_words
 from heapgraph.cli.render.layout import fields, line, under
 from heapgraph.cli.render.memory import memory_lines
+from heapgraph.cli.render.peaks import also_peaks, fed_by_words, headlined, peak_blocks, peak_leads
 from heapgraph.cli.render.remedies import freed_rows, remedy_rows
 from heapgraph.cli.render.stacks import stack_words
 from heapgraph.cli.render.words import (
@@ -92,7 +93,7 @@ def leak_text(report: LeakReport, explain: bool = False) -> RenderableType:
             parts.append(_process_text(process.leaks, explain, line(*words)))
         elif process.is_bystander and not explain:
             parts.append(line(*words, ("  idle or short-lived, and not judged", "dim")))
-        elif process.leaks.verdict == "none" and not explain:
+        elif process.leaks.verdict == "none" and not (explain or process.leaks.peaks):
             parts.append(line(*words, ("  no leak", "green")))
         else:
             parts += [Text(), _process_text(process.leaks, explain, line(*words))]
@@ -107,12 +108,16 @@ def _process_text(report: LeakReport, explain: bool, process: Text | None = None
         opening.append(("Watched", line(observed_words(report.observed))))
     parts: list[RenderableType] = [fields(opening, indent=0), *([process] if process else [])]
     shown = report.suspects if explain else report.suspects[:_MOST_SUSPECTS]
+    peaks = [*peak_blocks(headlined(report, explain))]
+    if peak_leads(report):
+        parts, peaks = [*peaks, *parts], []
     for suspect in shown:
         parts += [Text(), _headline(suspect, report), fields(_details(suspect, explain))]
     if hidden := len(report.suspects) - len(shown):
         parts += [Text(), line(f"and {plural(hidden, 'smaller suspect')}; --explain lists them")]
     if shown or explain:
         parts.append(Text())
+    parts += peaks
     if explain:
         parts += explained_aside(report.set_aside)
     return Group(*parts, fields(_notes(report, explain), indent=0))
@@ -126,6 +131,7 @@ def observed_words(observed: Observed) -> str:
 
 def _notes(report: LeakReport, explain: bool) -> Iterator[tuple[str, Text]]:
     is_brief = report.verdict == "none" and not explain
+    yield from also_peaks(report, explain)
     if not explain:
         yield from under("Set aside", aside_lines(report.set_aside, _MOST_IF_HEALTHY if is_brief else None))
     if not is_brief:
@@ -256,6 +262,8 @@ def _lines_of_code(suspect: Suspect) -> Iterator[tuple[str, Text]]:
         yield from under("added at", map(line, stack_words(suspect)))
     elif suspect.no_line:
         yield "added at", line((NO_LINE[suspect.no_line], "dim"))
+    if suspect.fed_by:
+        yield "fed by", line(fed_by_words(suspect))
     made = suspect.holders[0].site
     if made and suspect.grows_by == "number" and made != suspect.app_line:
         yield "holder made", line((short_site(made), "green"))

@@ -27,6 +27,10 @@ def class_nodes(tables: HeapTables, structure: Structure) -> Nodes:
         "retained_bytes": sums(class_name[outermost], structure.retained_bytes[outermost], len(names)),
         "retained_objects": sums(class_name[outermost], structure.retained_objects[outermost], len(names)),
     }
+    types = tables.catalog.types
+    columns["wraps_c_data"] = (
+        sums(class_name, tables.type == (types.index("DATA") if "DATA" in types else -1), len(names)) > 0
+    )
     used = np.flatnonzero(columns["objects"])
     return Nodes(
         "Class", {"name": [names[code] for code in used], **{k: v[used].tolist() for k, v in columns.items()}}

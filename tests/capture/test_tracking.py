@@ -130,7 +130,7 @@ def test_a_probe_in_a_hot_method_is_taken_off_without_being_asked(version):
 
 def test_a_caller_is_not_blamed_once_the_probe_that_saw_the_line_is_off():
     code = f"""{SHOP}
-    def churn; 50_000.times {{ nil }}; Shop::KEPT << 1; end
+    def churn; 10_000.times {{ nil }}; Shop::KEPT << 1; end
     def caller_of_churn; churn; end"""
     with ruby_process(code) as target, attach(target.pid) as process:
         places = [("-e", 17), ("-e", 18)]
@@ -229,3 +229,13 @@ def test_the_census_lists_large_containers(version):
             ("Array", 900_000),
             ("String", 5_000_000),
         ]
+
+
+def test_only_the_work_whose_additions_stay_feeds_the_holder(version):
+    with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
+        tracking.track(process, [kept_order(target)])
+        target.ask(
+            '3.times { Heapgraph.label("sale") { Shop.sell }; Heapgraph.label("visit") { Shop.browse } }'
+        )
+        target.ask("Shop.sell; 0")
+        assert tracking.additions(process)["k"].fed_by == [("sale", 3), (None, 1)]

@@ -99,7 +99,7 @@ def test_a_match_by_label_alone_is_limited_to_our_nodes(query):
 
 def test_it_has_an_answer_test(query):
     tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
-    hunts = (PROJECT / "tests/hunt/test_hunt.py").read_text()
+    hunts = "".join(path.read_text() for path in (PROJECT / "tests").rglob("test_hunt*.py"))
     if f"def test_{query.name.replace('-', '_')}(" not in tests and f'"query", "{query.name}"' not in hunts:
         assert query.topic in TESTED_BY_COMMAND
         users = "".join(path.read_text() for path in (PROJECT / "api").rglob("*.py"))

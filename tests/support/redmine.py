@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -40,6 +41,10 @@ class Redmine:
         arguments = map(str, (self.port, requests, self.requests))
         subprocess.run([outside.ruby(), script, *arguments], check=True, capture_output=True)
         self.requests += requests
+
+    def get(self, path):
+        with urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}") as response:
+            response.read()
 
     def dump_after(self, requests, folder):
         self.serve(requests)

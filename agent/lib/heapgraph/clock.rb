@@ -11,8 +11,12 @@ module Heapgraph
       Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
     end
 
+    def self.epoch
+      Process.clock_gettime(Process::CLOCK_REALTIME)
+    end
+
     def self.timestamp
-      Time.at(Process.clock_gettime(Process::CLOCK_REALTIME)).utc.strftime("%FT%T.%LZ")
+      Time.at(epoch).utc.strftime("%FT%T.%LZ")
     end
   end
   private_constant :Clock

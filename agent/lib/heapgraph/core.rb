@@ -31,6 +31,11 @@ module Heapgraph
       TO_S.bind_call(object).byteslice(-DIGITS - 1, DIGITS).to_i(16)
     end
 
+    # As heapgraph reads a frame, on every Ruby.
+    def self.spell(frame, line = frame.lineno)
+      "#{frame.path.to_s.b}:#{line}:in #{frame.label.to_s.b}"
+    end
+
     def self.own_file?(path)
       !path.nil? && path.b.start_with?(SOURCE)
     end

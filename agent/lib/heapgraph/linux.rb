@@ -2,48 +2,99 @@
 
 module Heapgraph
   # What only Linux tells. Elsewhere each answer is nil.
+  #
+  # Ruby's own file reading gives up Ruby's lock three times, and beside a busy thread each costs a tenth of a second.
+  # `syscall` keeps the lock, and these files never block.
   module Linux
-    FSTATFS = { "x86_64-linux" => 138, "aarch64-linux" => 44 }[RUBY_PLATFORM[/\A\w+-linux/]]
+    SYSTEM_CALLS = {
+      "x86_64-linux" => { openat: 257, read: 0, close: 3, fstatfs: 138, getrusage: 98, gettid: 186 },
+      "aarch64-linux" => { openat: 56, read: 63, close: 57, fstatfs: 44, getrusage: 165, gettid: 178 }
+    }[RUBY_PLATFORM[/\A\w+-linux(?=\z|-gnu\z|-musl\z)/]]&.freeze
+    SYSCALL = Kernel.method(:syscall)
+    AT_FDCWD = -100
+    O_CLOEXEC = 0x80000
+    RUSAGE_THREAD = 1
     LARGEST_FILE = 8192
+    UNINTERRUPTED = { Object => :never }.freeze
 
     class << self
+      # The start of a file in /proc or /sys, or nil.
+      def read(path, bytes = LARGEST_FILE)
+        return File.binread(path, bytes) unless SYSTEM_CALLS
+
+        Thread.handle_interrupt(UNINTERRUPTED) do
+          number = call(:openat, AT_FDCWD, +path, O_CLOEXEC)
+          text = buffer(bytes)
+          text.slice!(call(:read, number, text, bytes)..)
+          text
+        ensure
+          call(:close, number) if number
+        end
+      rescue SystemCallError
+        nil
+      end
+
       # The sizes on the lines of `path` that begin with `names`. A copy never collects, so this leaves little garbage.
       def sizes(path, *names, unit: 1024)
-        text = File.binread(path, LARGEST_FILE).prepend("\n")
+        text = read(path)&.prepend("\n") or return []
         names.map { |name| (at = text.index("\n#{name}")) && (text.byteslice(at + name.size + 1, 24).to_i * unit) }
-      rescue SystemCallError
-        []
       ensure
         text&.clear
       end
 
-      # The fields of /proc/PID/stat from the state on.
+      # The first 14 fields of /proc/PID/stat, from the state on.
       def stat(pid)
-        File.binread("/proc/#{pid}/stat", LARGEST_FILE).rpartition(") ").last.split(" ")
-      rescue SystemCallError
-        nil
+        read("/proc/#{pid}/stat", 256)&.rpartition(") ")&.last&.split(" ", 15)
+      end
+
+      # The page faults of one of this process's threads.
+      def faults(thread_id)
+        stat("self/task/#{thread_id}")&.[](7)&.to_i
+      end
+
+      # The page faults of the current thread, and the highest RSS that the process has had.
+      def faults_and_peak
+        return unless SYSTEM_CALLS
+
+        call(:getrusage, RUSAGE_THREAD, usage = buffer(144))
+        peak, faults = usage.unpack("@32Q@64Q")
+        [faults, peak << 10]
+      end
+
+      def thread_id
+        call(:gettid) if SYSTEM_CALLS
+      end
+
+      def page_bytes
+        @page_bytes ||= sizes("/proc/self/smaps", "KernelPageSize:").first || 4096
       end
 
       def children
         return unless File.exist?("/proc/self/task/#{Process.pid}/children")
 
-        Dir.children("/proc/self/task").flat_map do |thread|
-          File.binread("/proc/self/task/#{thread}/children").split(" ").map(&:to_i)
-        rescue Errno::ENOENT, Errno::ESRCH # the thread has ended
-          []
-        end
+        Dir.children("/proc/self/task").flat_map { |thread| read("/proc/self/task/#{thread}/children").to_s.split(" ").map(&:to_i) }
       end
 
       # The free and the total bytes of the disk that `file` lies on.
       def disk_space(file)
-        return unless FSTATFS
+        return unless SYSTEM_CALLS
 
-        statfs = " ".b * 120 # `syscall` refuses a buffer with a NUL in it
-        Errors.without_warnings { syscall(FSTATFS, file.fileno, statfs) }
+        call(:fstatfs, file.fileno, statfs = buffer(120))
         _, block, total, _, free = statfs.unpack("Q*")
         [free * block, total * block] if total.positive?
-      rescue SystemCallError, NotImplementedError => e
+      rescue SystemCallError => e
         Errors.log(e)
+      end
+
+      private
+
+      # `syscall` refuses a buffer with a NUL in it.
+      def buffer(bytes)
+        " ".b * bytes
+      end
+
+      def call(name, *arguments)
+        Errors.without_warnings { SYSCALL.call(SYSTEM_CALLS.fetch(name), *arguments) }
       end
     end
   end

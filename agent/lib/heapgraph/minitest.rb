@@ -2,6 +2,7 @@
 
 require "minitest"
 require_relative "leak_check"
+require_relative "peak_check"
 
 module Minitest
   module Assertions
@@ -9,6 +10,12 @@ module Minitest
     def assert_no_leak(message = nil, **options, &block)
       result = Heapgraph::LeakCheck.run(**options, &block)
       assert !result.leak?, -> { [message, result.to_s].compact.join("\n") }
+    end
+
+    # Fails if the block takes `limit` more memory at any moment. `limit` is a number of bytes, or a size such as "50MB".
+    def assert_peak_below(limit, message = nil, &block)
+      check = Heapgraph::PeakCheck.new(limit, &block)
+      assert check.below?, -> { [message, check.to_s].compact.join("\n") }
     end
   end
 end

@@ -19,6 +19,17 @@ module Heapgraph
       LIST.call.delete_if { |thread| thread.thread_variable?(:heapgraph) }
     end
 
+    # Linux's id of a thread. Before Ruby 3.1 only the thread itself can ask for it.
+    def self.id_of(thread)
+      return thread.native_thread_id if thread.respond_to?(:native_thread_id)
+
+      thread == Thread.main ? Process.pid : thread.thread_variable_get(:heapgraph_thread_id)
+    end
+
+    def self.note_id
+      Thread.current.thread_variable_set(:heapgraph_thread_id, Linux.thread_id) unless id_of(Thread.current)
+    end
+
     # Runs the block on a thread of the agent's, and gives its value or raises its error.
     def self.aside
       error = nil

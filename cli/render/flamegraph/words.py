@@ -14,6 +14,7 @@ def title(graph: Flamegraph) -> str:
         "allocated": f"Allocated and still in {graph.dump}",
         "growth": f"Growth from {graph.since} to {graph.dump}",
         "stacks": f"Sampled additions that stayed, after {graph.dump}",
+        "peak": f"Running while RSS rose, beside {graph.dump}",
     }
     return f"{what[graph.of]}: {amount(graph.total, graph.unit)}"
 
@@ -40,6 +41,8 @@ def caveats(graph: Flamegraph) -> list[str]:
         said.append(
             "Estimated: a sample of each suspect's additions. Compare widths within one suspect only."
         )
+    if graph.of == "peak":
+        said.append("Estimated: the new memory that each thread touched between two samples of its stack.")
     if graph.untraced:
         said.append(f"Not shown: {amount(graph.untraced, graph.unit)} with no allocation site.")
     return said

@@ -9,10 +9,13 @@ from pathlib import Path
 from markupsafe import Markup
 
 from heapgraph import HeapReport
+from heapgraph.api.flamegraphs.peaks import peak_flamegraph
+from heapgraph.cli.render import peaks
 from heapgraph.cli.render.evidence import aside_groups, evidence_words, share_words
 from heapgraph.cli.render.flamegraph import svg
 from heapgraph.cli.render.remedies import known_words
 from heapgraph.cli.render.report import pictures, words
+from heapgraph.cli.render.report.timeline import chart
 from heapgraph.cli.render.stacks import stack_words
 from heapgraph.cli.render.templates import markup_template
 from heapgraph.cli.render.words import safe
@@ -33,6 +36,9 @@ def as_html(report: HeapReport) -> str:
         words=words,
         known_words=known_words,
         pictures=pictures,
+        peaks=peaks,
+        chart=chart,
+        peak_flamegraph=peak_flamegraph,
         aside_groups=aside_groups,
         evidence_words=evidence_words,
         share_words=share_words,

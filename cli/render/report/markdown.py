@@ -5,6 +5,7 @@ import re
 from markupsafe import Markup
 
 from heapgraph import HeapReport
+from heapgraph.cli.render import peaks
 from heapgraph.cli.render.evidence import aside_groups, share_words
 from heapgraph.cli.render.leaks import holder_groups, holder_words
 from heapgraph.cli.render.remedies import known_words
@@ -21,6 +22,7 @@ def as_markdown(report: HeapReport) -> str:
         report=report,
         leaks=report.leaks,
         words=words,
+        peaks=peaks,
         known_words=known_words,
         holder_groups=holder_groups,
         holder_words=holder_words,

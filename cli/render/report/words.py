@@ -10,6 +10,7 @@ from heapgraph.cli.render.memory import change_words as change_words
 from heapgraph.cli.render.memory import label as label
 from heapgraph.cli.render.memory import native_words as native_words
 from heapgraph.cli.render.memory import pinning_words as pinning_words
+from heapgraph.cli.render.peaks import headlined
 from heapgraph.cli.render.remedies import freed_words
 from heapgraph.cli.render.words import signed_size, size
 
@@ -24,6 +25,11 @@ _TRENDS = {
 
 
 def headline(leaks: LeakReport) -> str:
+    if leaks.verdict != "leak" and (peaks := headlined(leaks)):
+        rise = size(peaks[0].rise_bytes)
+        if peaks[0].is_fatal:
+            return f"Killed during a rise of {rise}"
+        return f"A peak of {rise}" + (", and no leak" if leaks.verdict == "none" else "")
     if leaks.verdict == "unknown":
         return "One dump cannot show a leak" if len(leaks.dumps) == 1 else "It is not known whether it leaks"
     if leaks.verdict == "none":

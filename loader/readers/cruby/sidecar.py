@@ -33,6 +33,7 @@ PROCESS_FACTS = {
     "allocated_objects": int,
     "has_object_keys": bool,
     "traced_since_gc": int,
+    "at_peak": bool,
 }
 # What a reader needs beside those. None of it comes from the application's data.
 READER_FACTS = (

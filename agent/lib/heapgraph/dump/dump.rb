@@ -87,17 +87,28 @@ module Heapgraph
 
     # The copy itself only watches the memory limit, which the application's busy threads could keep this thread from doing.
     def write_in_copy(requester)
-      callbacks = { prepare: -> { prepare }, forked: -> { let_go }, watch: (PageReuse.new(@rss_bytes) if @may_collect && !Collection::IGNORES_EMPTY_PAGES) }
-      ForkedTask.new([@heap_file, @names_file], **callbacks, requester: requester).run do
-        Process.setrlimit(:FSIZE, [@max_bytes, Process.getrlimit(:FSIZE).first].min) if @max_bytes
-        @header.merge!(Memory.breakdown_from_copy(@header[:pid], thorough: true, limit: @limit))
-        # The tracer's table stays as it is. Stopping it spares the copy a record for each object that it makes.
-        ObjectSpace.trace_object_allocations_stop if Tracing.on?
-        sidecar = begin_sidecar { in_further_copy { write_heap } }
-        @heap_file.close
-        Batches.new(sidecar, @garbage_bytes, fastest_addresses, &method(:in_further_copy)).write
-        sidecar.finish
-      end
+      watch = PageReuse.new(@rss_bytes) if @may_collect && !Collection::IGNORES_EMPTY_PAGES
+      callbacks = { prepare: -> { prepare }, forked: -> { let_go }, watch: watch }
+      ForkedTask.new([@heap_file, @names_file], **callbacks, requester: requester).run { write_as_copy }
+    end
+
+    def write_as_copy
+      Process.setrlimit(:FSIZE, [@max_bytes, Process.getrlimit(:FSIZE).first].min) if @max_bytes
+      measure_memory
+      # The tracer's table stays as it is. Stopping it spares the copy a record for each object that it makes.
+      ObjectSpace.trace_object_allocations_stop if Tracing.on?
+      sidecar = begin_sidecar { in_further_copy { write_heap } }
+      @heap_file.close
+      write_names_in_batches(sidecar)
+      sidecar.finish
+    end
+
+    def measure_memory
+      @header.merge!(Memory.breakdown_from_copy(@header[:pid], thorough: true, limit: @limit))
+    end
+
+    def write_names_in_batches(sidecar)
+      Batches.new(sidecar, @garbage_bytes, fastest_addresses, &method(:in_further_copy)).write
     end
 
     # Fiddle gives an address in a tenth of the time, and makes no garbage. Malloc's figures prove that it loads.
@@ -122,7 +133,9 @@ module Heapgraph
       @header[:witnesses] = witnesses.map { |witness| Core.address(witness.clear) }
       Sidecar.new(@names_file).tap do |sidecar|
         sidecar.begin(@header)
-        @roots.each_slice(3) { |holder, object, name| sidecar.add(holder, object, sidecar.label("%s", name.to_s, Sidecar::STACK_ROOT)) }
+        @roots.b.scan(/(\d+)\0(\d+)\0([^\0]*)\0/n) do |holder, object, name|
+          sidecar.add(holder.to_i, object.to_i, sidecar.label("%s", name, Sidecar::STACK_ROOT))
+        end
       end
     end
 

@@ -24,12 +24,19 @@ module Heapgraph
       @cgroups = Errors.suppress { cgroups } || []
       rss, pss = Linux.sizes("/proc/self/smaps_rollup", "Rss:", "Pss:") if @stated
       @shared_with_others = rss.to_i - pss.to_i
+      @peak_factor = nil
+    end
+
+    # One more limit, for the process and its copies together: this multiple of the highest RSS that it has had.
+    def stay_near_peak(factor)
+      @peak_factor = factor
     end
 
     # Under the tightest limit, less the reserve. `copies` are pids. nil where the system tells nothing.
     def room(copies = [])
       rooms = [machine, under_stated(copies), *@cgroups.map { |cgroup| under_cgroup(*cgroup) }].compact
-      rooms.each { |room| room.bytes -= (room.limit / 20).clamp(RESERVE) }.min_by(&:bytes)
+      rooms.each { |room| room.bytes -= (room.limit / 20).clamp(RESERVE) }
+      [*rooms, near_peak(copies)].compact.min_by(&:bytes)
     end
 
     def require_room(bytes, purpose, hint = HINT)
@@ -43,7 +50,7 @@ module Heapgraph
     # Raises if room runs out beside `copy`. Returns the seconds until the next look, so that looking takes a tenth of the time.
     def watch(copy)
       began = Clock.thread_time
-      left = room([Process.pid, copy] - [@pid])
+      left = room([Process.pid, copy].compact - [@pid])
       raise Declined.new("memory ran short #{describe(left)}, so the forked copy was ended", HINT) if left&.bytes&.negative?
 
       [WATCH_SECONDS, 10 * (Clock.thread_time - began)].max
@@ -60,12 +67,20 @@ module Heapgraph
       Room.new(available, total, "the machine's memory") if available
     end
 
-    # Proportional set sizes add up, as each shared page is divided among its users.
     def under_stated(copies)
-      return unless @stated
+      Room.new(@stated - @shared_with_others - used(copies), @stated, "the HEAPGRAPH_LIMIT") if @stated
+    end
 
-      used = [@pid, *copies].sum { |pid| Linux.sizes("/proc/#{pid}/smaps_rollup", "Pss:").first.to_i }
-      Room.new(@stated - @shared_with_others - used, @stated, "the HEAPGRAPH_LIMIT")
+    # A small process gets the few megabytes that any copy needs.
+    def near_peak(copies)
+      peak = @peak_factor && Linux.sizes("/proc/#{@pid}/status", "VmHWM:").first or return
+      limit = [peak * @peak_factor, peak + (2 * Dump::COPY_BYTES) + Memory::FIDDLE_BYTES].max
+      Room.new(limit - used(copies), limit, "the bound for a snapshot")
+    end
+
+    # Proportional set sizes add up, as each shared page is divided among its users.
+    def used(copies)
+      [@pid, *copies].sum { |pid| Linux.sizes("/proc/#{pid}/smaps_rollup", "Pss:").first.to_i }
     end
 
     # The kernel drops file cache before it kills. Files on tmpfs are not in these figures, and count for good.
@@ -77,7 +92,7 @@ module Heapgraph
 
     # The process's cgroup and those above it. In a container, the mount point itself may be the process's.
     def cgroups
-      membership = File.binread("/proc/self/cgroup")
+      membership = Linux.read("/proc/self/cgroup").to_s
       CGROUPS.flat_map do |line, mount, limits, *files|
         names = membership[line, 1].to_s.split("/").reject(&:empty?)
         (0..names.size).filter_map do |depth|
@@ -89,9 +104,7 @@ module Heapgraph
     end
 
     def number(path)
-      Integer(File.binread(path, 32).to_s, exception: false)
-    rescue SystemCallError
-      nil
+      Integer(Linux.read(path, 32).to_s, exception: false)
     end
   end
   private_constant :MemoryLimit

@@ -4,6 +4,7 @@ module Heapgraph
   # The process's own figures, from which heapgraph splits its RSS. A figure that cannot be had is left out.
   module Memory
     HEAP_PAGES_COME_FROM_MALLOC = RUBY_VERSION < "3.1"
+    HEAP_PAGE_SIZE = GC::INTERNAL_CONSTANTS.fetch(:HEAP_PAGE_SIZE, 16 << 10) # 2.7 does not say
     TIMEOUT_SECONDS = 10
     FIDDLE_BYTES = 8 << 20 # what a copy takes to load it
 
@@ -52,7 +53,7 @@ module Heapgraph
       # Returns the block's value as a line of text, or nil if the copy fails.
       def in_copy(files, limit, prepare = nil)
         limit.require_room(FIDDLE_BYTES, "reading malloc's figures")
-        ForkedTask.new(files, prepare: prepare, seconds: TIMEOUT_SECONDS, watch: (limit.method(:watch) if Fork.copy?)).run do
+        ForkedTask.new(files, prepare: prepare, seconds: (TIMEOUT_SECONDS unless Fork.copy?), watch: (limit.method(:watch) if Fork.copy?)).run do
           ObjectSpace.trace_object_allocations_stop if Tracing.on? # or the tracer's table might grow
           Errors.suppress { Malloc.load_fiddle }
           yield
@@ -81,7 +82,7 @@ module Heapgraph
       end
 
       def totals
-        kilobytes = File.binread("/proc/self/smaps_rollup").scan(/^(\w+): +(\d+) kB/).to_h
+        kilobytes = Linux.read("/proc/self/smaps_rollup").scan(/^(\w+): +(\d+) kB/).to_h
         bytes = kilobytes.transform_values { |number| number.to_i << 10 }
         {
           rss_bytes: bytes.fetch("Rss"), anonymous_bytes: bytes.fetch("Anonymous"), swap_bytes: bytes.fetch("Swap"),
@@ -91,9 +92,8 @@ module Heapgraph
 
       def ruby_heap
         stat = GC.stat
-        page_size = GC::INTERNAL_CONSTANTS.fetch(:HEAP_PAGE_SIZE, 16 << 10) # 2.7 does not say
         {
-          heap_page_size: page_size, heap_page_bytes: stat[:heap_allocated_pages] * page_size,
+          heap_page_size: HEAP_PAGE_SIZE, heap_page_bytes: stat[:heap_allocated_pages] * HEAP_PAGE_SIZE,
           slot_bytes: slot_bytes(stat), transient_heap_bytes: TransientHeap::BYTES
         }
       end

@@ -22,6 +22,8 @@ module Heapgraph
         at_exit { Errors.suppress { @listener&.remove } }
         listen
         Errors.suppress { @listener&.remove_stale_sockets }
+        Frameworks.hook
+        Errors.suppress { PeakWatcher.join(:from_the_start) } if ENV["HEAPGRAPH_PEAKS"] == "1"
         @listener&.wait_until_idle
       end
 
@@ -33,6 +35,7 @@ module Heapgraph
         Children.forget
         Tracing.stop if Tracing.budget # the thread that kept it within bounds is gone
         drop_sockets
+        Errors.suppress { PeakWatcher.forked }
         @listener = Listener.new
       rescue StandardError => e
         Errors.suppress { warn "heapgraph: process #{Process.pid} cannot be captured: #{e.message}" }

@@ -55,6 +55,7 @@ module Heapgraph
     end
 
     def admit
+      Work.apart { Frameworks.hook }
       return File.lstat(@path) unless @server.readable?
 
       session = Session.new(@server.io.accept)

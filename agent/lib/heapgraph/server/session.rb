@@ -17,7 +17,7 @@ module Heapgraph
     def initialize(socket)
       @client = Descriptor.new(socket)
       @traces = false
-      @tracker = nil
+      @tracker = @peaks = nil
       @hunter = nil
       OPEN << self
     end
@@ -27,8 +27,7 @@ module Heapgraph
 
       reply(protocol: Agent::PROTOCOL, version: VERSION, ruby_version: RUBY_VERSION, profiles: PROFILES)
       while (line = next_line)
-        words = line.split(" ")
-        send_line(Work.apart(at_most: SEARCHES.include?(words.first) ? 1 << 60 : 1000) { Json.generate(answer(*words)) })
+        send_line(respond(*line.split(" ")))
       end
     ensure
       close
@@ -39,6 +38,7 @@ module Heapgraph
       OPEN.delete(self)
       Errors.suppress { trace_off } if @traces
       Errors.suppress { untrack }
+      Errors.suppress { @peaks&.close }
       @client.close
     end
 
@@ -63,7 +63,19 @@ module Heapgraph
       rest = rest.byteslice(@client.io.send(rest, NO_SIGPIPE)..) until rest.empty?
     end
 
-    def answer(command = nil, *options)
+    # The application keeps working while `peaks` waits for news, so that time is not set apart as the agent's.
+    def respond(command = nil, *options)
+      return (@peaks ||= PeakFeed.new).news(options[0].to_i, options[1].to_i) if command == "peaks"
+
+      Work.apart(at_most: SEARCHES.include?(command) ? 1 << 60 : 1000) { Json.generate(answer(command, options)) }
+    rescue Declined => e
+      Json.generate(error: e.message, declined: true, hint: e.hint)
+    rescue StandardError, NoMemoryError, NotImplementedError => e
+      Errors.log(e)
+      Json.generate(error: Errors.describe(e))
+    end
+
+    def answer(command, options)
       case command
       when "stats" then return { gc: GC.stat, tracing: Tracing.on? }
       when "classes" then return { classes: ClassHistogram.take }
@@ -72,19 +84,15 @@ module Heapgraph
       when "sample" then return sample
       when "track", "callees", "stacks" then return (@tracker ||= Tracker.new).public_send(command, *options)
       when "claim" then return claim(options.join(" "))
+      when "discard" then snapshot(options.first).discard
       when "untrack" then untrack
       when "profile" then profile
       when "gc" then Collection.run(full: true)
       when "trace" then options.include?("on") ? trace_on(options.include?("while-connected")) : trace_off
-      when "dump" then dump(options)
+      when "dump" then return dump(options)
       else raise Error, "unknown command"
       end
       {}
-    rescue Declined => e
-      { error: e.message, declined: true, hint: e.hint }
-    rescue StandardError, NoMemoryError, NotImplementedError => e
-      Errors.log(e)
-      { error: Errors.describe(e) }
     end
 
     def sample
@@ -119,6 +127,10 @@ module Heapgraph
       Tracing.stop
     end
 
+    def snapshot(rise)
+      (@peaks or raise Error, "peaks are not being watched").snapshot(rise.to_i)
+    end
+
     def profile
       reply({})
       Memory.profile(file = @client.io.recv_io(IO, "wb"))
@@ -131,8 +143,12 @@ module Heapgraph
       files = []
       reply({})
       2.times { files << @client.io.recv_io(IO, "wb") }
-      limits = %i[max_bytes memory_limit].to_h { |name| [name, options.join(" ")[/\b#{name}=(\d+)/, 1]&.to_i] }
-      Dump.new(*files, **limits).take(gc: options.include?("gc"), fork: options.include?("fork"), requester: @client.io)
+      max_bytes, memory_limit, rise = %w[max_bytes memory_limit rise].map { |name| options.join(" ")[/\b#{name}=(\d+)/, 1]&.to_i }
+      return snapshot(rise).write_to(files, max_bytes: max_bytes, requester: @client.io) if rise
+
+      Dump.new(*files, max_bytes: max_bytes, memory_limit: memory_limit)
+          .take(gc: options.include?("gc"), fork: options.include?("fork"), requester: @client.io)
+      {}
     ensure
       files.each { |file| Errors.suppress { file.close } }
     end

@@ -13,7 +13,7 @@ module Heapgraph
       return unless trace.event == :line && @places.any? { |file, line| line == trace.lineno && file == trace.path.b }
 
       @runs += 1
-      @samples << Sample.new(stack, trace.lineno, []) if @allowed.positive? && !enough?
+      record(trace.lineno, []) if @allowed.positive? && !enough?
     end
 
     def progress

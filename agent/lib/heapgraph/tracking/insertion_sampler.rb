@@ -62,7 +62,7 @@ module Heapgraph
 
     def leave
       line = @lines.pop
-      @samples << Sample.new(stack, line, @size_probe.newest) if @pending.pop && !enough?
+      record(line, @size_probe.newest) if @pending.pop && !enough?
     end
 
     def look_for_lead

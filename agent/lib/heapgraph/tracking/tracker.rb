@@ -7,7 +7,18 @@ module Heapgraph
     SHARE_OF_TIME = 0.02
     ALLOWANCE_SECONDS = 0.25
 
+    @count = 0
+
+    class << self
+      attr_accessor :count
+
+      def active?
+        @count.positive?
+      end
+    end
+
     def initialize
+      Tracker.count += 1
       @suspects = Hash.new { |all, key| all[key] = Suspect.new }
       @seconds_left = ALLOWANCE_SECONDS
       @ticked_at = Clock.now
@@ -70,6 +81,7 @@ module Heapgraph
     end
 
     def stop
+      Tracker.count -= 1
       @suspects.each_value(&:unwatch).clear
       recompile
     end

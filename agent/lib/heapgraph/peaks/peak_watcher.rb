@@ -1,0 +1,151 @@
+# frozen_string_literal: true
+
+module Heapgraph
+  # A thread that reads RSS a hundred times a second, and follows each rise.
+  class PeakWatcher
+    PAUSE_SECONDS = 0.01
+    RISING_PAUSE_SECONDS = 0.002
+    # It pauses longer where its own work would take more than this share of the time, as beside hundreds of threads.
+    SHARE_OF_TIME = 0.005
+    RISING_SHARE_OF_TIME = 0.05
+    LEAST_STEP_BYTES = 1 << 19
+    NEWS_SECONDS = 0.1
+    LEARN_SECONDS = 1
+    # A new snapshot replaces the last when the rise has grown by this factor, so one is always near the top.
+    SNAPSHOT_FACTOR = 1.3
+    MOST_RISES = 100
+    @current = nil
+    @clients = []
+
+    class << self
+      # Watches for as long as any client wants it. Returns the watcher, or nil where the system does not tell RSS.
+      def join(client)
+        @clients |= [client]
+        return @current if @current
+
+        @current = new if Memory.status[:rss_bytes]
+      end
+
+      def leave(client)
+        return unless @clients.delete(client) && @clients.empty?
+
+        @current&.stop
+        @current = nil
+      end
+
+      # The thread does not survive a fork, and neither do the connections.
+      def forked
+        @current&.close_rise
+        @current = nil
+        ActivityTotals.disable
+        @clients.select! { |client| Symbol === client }
+        join(@clients.first) if @clients.any?
+      end
+    end
+
+    # How many more rises may get a snapshot. Each costs the process some forks.
+    attr_accessor :snapshots_wanted
+    attr_reader :news
+
+    def initialize
+      @rises = {} # those that count, each with the number of its latest news
+      @news = @last_id = 0
+      @rise = nil
+      @snapshots_wanted = 1
+      @rss, @highest = Memory.status.values_at(:rss_bytes, :peak_rss_bytes)
+      @floor = @rss
+      @loaded_files = $LOADED_FEATURES.size
+      @meter = FaultMeter.new.tap { |meter| meter.divide(0) }
+      @told_at = @checked_at = Clock.now
+      @is_on = true
+      ActivityTotals.enable
+      Threads.start { sleep(Work.apart(at_most: 100_000) { timed_look }) && check_for_deadlock while @is_on }
+    end
+
+    def stop
+      @is_on = false
+      ActivityTotals.disable
+      close_rise
+      [*@rises.keys, @rise].each { |rise| rise&.snapshot&.discard }
+    end
+
+    def close_rise
+      @rise&.close
+    end
+
+    # The rises that have changed after the news numbered `seen`, and the number of the latest.
+    def since(seen)
+      [@rises.to_a.filter_map { |rise, news| rise if news > seen }, @news]
+    end
+
+    def find(id)
+      @rises.keys.find { |rise| rise.id == id }
+    end
+
+    private
+
+    # Returns the seconds until the next look.
+    def timed_look
+      began = Clock.thread_time
+      is_rising = Errors.suppress { look }
+      pause, share = is_rising ? [RISING_PAUSE_SECONDS, RISING_SHARE_OF_TIME] : [PAUSE_SECONDS, SHARE_OF_TIME]
+      ((Clock.thread_time - began) / share).clamp(pause, 20 * pause)
+    end
+
+    def check_for_deadlock
+      return if Clock.now - @checked_at < 1
+
+      @checked_at = Clock.now
+      Deadlock.step_aside
+    end
+
+    # The high-water mark shows a spike that came and went between two looks. Returns whether RSS is climbing.
+    def look
+      @rss, highest = Linux.sizes("/proc/self/status", "VmRSS:", "VmHWM:")
+      level, @highest = highest > @highest ? highest : @rss, highest
+      is_loading = @loaded_files != (@loaded_files = $LOADED_FEATURES.size)
+      Frameworks.hook
+      @floor = @rss if @rss < @floor
+      is_rising = level >= (@rise ? @rise.top : @floor) + LEAST_STEP_BYTES
+      climb(level, is_loading) if is_rising
+      @rise&.sample_sites
+      finish if @rise&.ends_at?(@rss)
+      @meter.learn if Clock.now - @meter.looked_at > LEARN_SECONDS && !@rise&.counts?
+      is_rising
+    end
+
+    def climb(level, is_loading)
+      @rise ||= Rise.new(@last_id += 1, @floor)
+      @rise.climb(level, @meter, is_loading: is_loading)
+      return unless @rise.counts?
+
+      take_snapshot
+      tell if !@rises.key?(@rise) || Clock.now - @told_at > NEWS_SECONDS
+    end
+
+    def take_snapshot
+      last = @rise.snapshot
+      return if last ? @rss - @rise.base < (last.rss_bytes - @rise.base) * SNAPSHOT_FACTOR : !@snapshots_wanted.positive?
+      return if @rss - @rise.base < @rise.bytes / SNAPSHOT_FACTOR # it has come down again
+
+      @snapshots_wanted -= 1 unless last
+      @told_at = 0 # so that the client hears of it at once
+      last&.discard
+      @rise.snapshot = Snapshot.new(@rss)
+    end
+
+    def finish
+      @rise.close
+      @rise.counts? || @rises.key?(@rise) ? tell : @rise.snapshot&.discard
+      @rise = nil
+      @floor = @rss
+    end
+
+    def tell
+      @rises[@rise] = @news += 1
+      @told_at = Clock.now
+      @rises.shift.first.snapshot&.discard if @rises.size > MOST_RISES
+    end
+  end
+  private_constant :PeakWatcher
+end

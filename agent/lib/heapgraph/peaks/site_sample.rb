@@ -1,0 +1,61 @@
+# frozen_string_literal: true
+
+module Heapgraph
+  # Where the memory of one step of a rise is allocated. The watcher runs only when the application lets go of Ruby's lock,
+  # so the stack of a thread that works in short bursts shows where it waits, and not the line before that took the memory.
+  class SiteSample
+    LONGEST_SECONDS = 0.5
+    MOST_RECORDS = 30_000
+    MOST_SITES = 3
+
+    # Each is [file, line, share of the step].
+    attr_reader :sites
+
+    def initialize(level)
+      @level = level
+      @sites = []
+      @began = Clock.now
+      @allocated = GC.stat(:total_allocated_objects)
+      @is_open = !Tracing.on? && Errors.suppress { Tracing.start(within_budget: false).then { true } }
+    end
+
+    # Called at each look. A copy goes through the heap, so the application only pauses for the fork.
+    def step(level)
+      return unless @is_open
+
+      gain = level - @level
+      is_late = Clock.now - @began > LONGEST_SECONDS || GC.stat(:total_allocated_objects) - @allocated > MOST_RECORDS
+      return unless is_late || gain >= Rise::LEAST_GAIN_BYTES
+      return close unless gain.positive?
+
+      @is_open = false
+      Threads.start { measure(gain) }
+    end
+
+    def close
+      Tracing.stop if @is_open
+      @is_open = false
+    end
+
+    private
+
+    def measure(gain)
+      MemoryLimit.new.require_room(Memory::FIDDLE_BYTES, "sampling allocation sites")
+      answer = ForkedTask.new([], forked: -> { Tracing.stop }, seconds: Memory::TIMEOUT_SECONDS).run { largest_sites.join("\0") }
+      @sites = answer.split("\0").each_slice(3).map { |file, line, bytes| [file, line.to_i, bytes.to_f / gain] }
+    ensure
+      Tracing.stop unless Tracing.budget
+    end
+
+    def largest_sites
+      ObjectSpace.trace_object_allocations_stop
+      bytes = Hash.new(0)
+      ObjectSpace.each_object do |object|
+        line = ObjectSpace.allocation_sourceline(object) or next
+        bytes[[ObjectSpace.allocation_sourcefile(object), line]] += ObjectSpace.memsize_of(object)
+      end
+      bytes.reject { |(file, _), _| file.nil? || Core.own_file?(file) || file.include?("\n") }.max_by(MOST_SITES, &:last)
+    end
+  end
+  private_constant :SiteSample
+end
