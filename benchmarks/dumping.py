@@ -1,4 +1,4 @@
-"""What the agent costs the process that it is in: python benchmarks/capture.py [RUBY]"""
+"""What the agent costs the process that it is in: python benchmarks/dumping.py [RUBY]"""
 
 import statistics
 import subprocess

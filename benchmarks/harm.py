@@ -1,0 +1,173 @@
+"""What a hunt costs the process that it is in, as ratios to the same process left alone.
+
+python benchmarks/harm.py memory [RUBY]
+python benchmarks/harm.py yjit RUBY [HUNTS]
+python benchmarks/harm.py hunt PID 'COMMAND THAT SENDS TRAFFIC'
+python benchmarks/harm.py peaks PID 'COMMAND THAT SENDS TRAFFIC' [PAIRS]
+
+PID is a warm server with the agent, and the command sends the same few requests each time.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+import heapgraph
+from heapgraph.capture.agent import AgentProcess
+from heapgraph.capture.peaks import PeakWatch
+from heapgraph.capture.recorder import Recorder
+from heapgraph.common.clock import Clock
+
+# A million objects, a slow leak, and 200,000 short-lived objects a second.
+LARGE = """
+Row = Struct.new(:id, :name, :tags, :meta)
+ROWS = Array.new(200_000) { |n| Row.new(n, "customer number #{n} of the shop", ["t#{n}"], { id: n }) }
+module Log; ALL = []; def self.add = 10.times { ALL << "entry " * 20 }; end
+GC.start
+loop { Array.new(5000) { |n| "row #{n}" }; Log.add; sleep 0.05 }
+"""
+# Its machine code takes half of YJIT's limit, so that a second copy would not fit. It prints each pass's processor time.
+COMPILED = """
+$stdout.sync = true
+800.times { |n| eval "def m#{n}(a) = (x = 0; j = 0; (x = f(x + a[j & 3], #{n}) ^ f(x, 3); j += 1) while j < 200; x)" }
+def f(x, y) = (x + y) & 1023
+eval "def all(a) = (#{Array.new(800) { |n| "m#{n}(a)" }.join(";")})"
+module Log; ALL = []; def self.add = 20.times { ALL << "entry " * 20 }; end
+def cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+loop { before = cpu; all([1, 2, 3, 4]); p cpu - before; Log.add; Array.new(400) { |n| "row #{n}" }; sleep 0.02 }
+"""
+SETTLING_SECONDS = 10
+
+
+@contextmanager
+def program(ruby: str, *arguments: str) -> Iterator[subprocess.Popen[str]]:
+    command = [ruby, "-r", str(heapgraph.agent_path()), *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+def during_a_hunt(pid: int, step: Callable[[], None], *options: str) -> str:
+    """Repeat `step` until the command has answered, and return the first lines of its answer."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as answer:
+        command = [sys.executable, "-m", "heapgraph", "hunt", str(pid), "--dumps", folder, *options]
+        with subprocess.Popen(command, stdout=answer, stderr=subprocess.DEVNULL) as hunt:
+            while hunt.poll() is None:
+                step()
+        answer.seek(0)
+        return "".join(answer.readlines()[:9])
+
+
+def memory(ruby: str = "ruby") -> None:
+    def anonymous_bytes() -> int:
+        """Of the process and its copies, with each shared page counted once."""
+        total = 0
+        for process in [server, *server.children(recursive=True)]:
+            with suppress(OSError, IndexError):
+                total += int(
+                    Path(f"/proc/{process.pid}/smaps_rollup").read_text().split("Pss_Anon:")[1].split()[0]
+                )
+        return total << 10
+
+    def look() -> None:
+        seen.append(anonymous_bytes())
+        time.sleep(0.1)
+
+    with program(ruby, "-e", LARGE) as child:
+        server, seen = psutil.Process(child.pid), []
+        time.sleep(SETTLING_SECONDS)
+        before = anonymous_bytes()
+        print(during_a_hunt(child.pid, look))
+        time.sleep(SETTLING_SECONDS)
+        # A copy that ends between two reads is counted twice, so a lone reading is no peak.
+        peak = max(map(min, zip(seen, seen[1:], strict=False)))
+        print(
+            f"before {before / 1e6:.0f} MB; during {peak / before:.2f}; after {anonymous_bytes() / before:.2f}"
+        )
+
+
+def yjit(ruby: str, hunts: str = "5") -> None:
+    """An undisturbed twin runs beside it, since the machine's speed drifts."""
+
+    def ratio() -> float:
+        deadline = time.monotonic() + SETTLING_SECONDS / 2
+        while time.monotonic() < deadline:
+            drain()
+        pairs = [drain() for _ in range(200)]
+        return statistics.median(own for own, _ in pairs) / statistics.median(twin for _, twin in pairs)
+
+    def drain() -> list[float]:
+        return [float(each.stdout.readline()) for each in (hunted, twin) if each.stdout]
+
+    options = ("--yjit", "--yjit-exec-mem-size=4", "-e", COMPILED)
+    with program(ruby, *options) as hunted, program(ruby, *options) as twin:
+        before = ratio()
+        for _ in range(int(hunts)):
+            answer = during_a_hunt(hunted.pid, lambda: drain() and None, "--every", "1s")
+        print(answer, f"time of a pass after {hunts} hunts: {ratio() / before:.2f} of before", sep="")
+
+
+def seconds_of(traffic: str) -> float:
+    began = time.monotonic()
+    subprocess.run(traffic, shell=True, stdout=subprocess.DEVNULL, check=True)
+    return time.monotonic() - began
+
+
+def hunt(pid: str, traffic: str) -> None:
+    server, hunted = psutil.Process(int(pid)), []
+    plain = [seconds_of(traffic) for _ in range(6)]
+    before, began = server.memory_info().rss, time.monotonic()
+    print(during_a_hunt(int(pid), lambda: hunted.append(seconds_of(traffic))))
+    took, after = time.monotonic() - began, server.memory_info().rss
+    plain += [seconds_of(traffic) for _ in range(6)]
+    throughput = statistics.mean(plain) / statistics.mean(hunted)
+    print(f"a hunt of {took:.0f} s: throughput {throughput:.2f}; RSS after {after / before:.2f}")
+
+
+def peaks(pid: str, traffic: str, pairs: str = "10") -> None:
+    def watched() -> float:
+        process = heapgraph.attach(int(pid))
+        assert isinstance(process, AgentProcess)
+        with tempfile.TemporaryDirectory() as folder:
+            watch = PeakWatch(process, Recorder(Path(folder), int(pid), "", "hunt", Clock()))
+            time.sleep(0.2)
+            before = _agent_seconds(int(pid))
+            seconds = seconds_of(traffic)
+            shares.append(
+                sum(used - before.get(thread, 0) for thread, used in _agent_seconds(int(pid)).items())
+                / seconds
+            )
+            watch.stop()
+        return seconds
+
+    shares: list[float] = []
+    # The order alternates, so that a drift favours neither.
+    runs = [
+        (seconds_of(traffic), watched()) if at % 2 else (watched(), seconds_of(traffic))[::-1]
+        for at in range(int(pairs))
+    ]
+    ratios = sorted(plain / watching for plain, watching in runs)
+    print(f"throughput {statistics.median(ratios):.3f} ({ratios[0]:.2f} to {ratios[-1]:.2f})")
+    print(f"the agent's threads ran for {statistics.median(shares):.2%} of the time")
+
+
+def _agent_seconds(pid: int) -> dict[str, float]:
+    threads = [
+        each
+        for each in Path(f"/proc/{pid}/task").iterdir()
+        if (each / "comm").read_text().startswith("heapgraph")
+    ]
+    return {each.name: int((each / "schedstat").read_text().split()[0]) / 1e9 for each in threads}
+
+
+if __name__ == "__main__":
+    {"memory": memory, "yjit": yjit, "hunt": hunt, "peaks": peaks}[sys.argv[1]](*sys.argv[2:])
