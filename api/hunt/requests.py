@@ -46,7 +46,7 @@ class Plan:
 
 def plans_for(dumps: Sequence[StoredDump], watchlist: Sequence[Watched]) -> list[Plan]:
     """For the suspects that have a holder with a size, or at least a line that makes their objects."""
-    from heapgraph.loader.analysis.routes import ways_to
+    from heapgraph.loader.analysis.routes import sites_of_class, ways_to
 
     addresses = [holder.address or "" for each in watchlist for holder in _measured(each.suspect)]
     ways = dict(zip(addresses, ways_to([dumps[0].tables(), dumps[-1].tables()], addresses), strict=True))
@@ -55,7 +55,10 @@ def plans_for(dumps: Sequence[StoredDump], watchlist: Sequence[Watched]) -> list
         suspect = watched.suspect
         found = [(holder, way) for holder in _measured(suspect) if (way := ways[holder.address or ""])]
         if found or suspect.holders[0].kind == "sleeping thread":
-            plans.append(_plan(watched, found))
+            plans.append(plan := _plan(watched, found))
+            if watched.needs_probes and not found and not plan.request.places:
+                # Brief tracing sees only a few threads start, and an outline folds so small a site away.
+                plan.request.places = _places(sites_of_class(dumps[-1].tables(), suspect.class_name))
         elif watched.needs_probes and (places := _places(site.site for site in _entry_sites(suspect))):
             request = TrackRequest(suspect.fingerprint, places=places)
             plans.append(Plan(watched, request, [], False, 0, _kept_per_work(suspect)))

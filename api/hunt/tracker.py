@@ -26,7 +26,7 @@ class Tracker:
         self._plans: dict[str, Plan] = {}
         self._tried: set[str] = set()  # the names of growths
         self._probed: set[str] = set()  # the same
-        self._probed_suspects = 0
+        self._probed_suspects = self._dumps = 0
         self._readings = 0
         self._first_work: dict[str, int] = {}
         self._runs: dict[str, tuple[int, int]] = {}  # of the lines that make objects, and the work by then
@@ -37,6 +37,13 @@ class Tracker:
     def lacking(self, watchlist: Sequence[Watched]) -> list[Watched]:
         """Those that are not tracked yet, or that have become suspects since and deserve probes."""
         wanted = [each for each in watchlist if each.needs_probes][:_MAX_PROBED]
+        # A suspect for which a dump showed no code to watch gets another try with the next dump.
+        if (dumps := len(self._recorder.timeline.dumps)) > self._dumps:
+            tracks = self._recorder.timeline.tracks.values()
+            self._dumps, self._probed = (
+                dumps,
+                {name for each in tracks if each.is_probed for name in each.growths},
+            )
         wanted = [each for each in wanted if self._probed.isdisjoint(each.growths)]
         wanted = wanted[: _MAX_PROBED_IN_ALL - self._probed_suspects]
         new = [each for each in watchlist if each not in wanted and self._tried.isdisjoint(each.growths)]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from heapgraph.common.followed import Route, RouteStep
 from heapgraph.loader.analysis.structure import Structure
 from heapgraph.loader.heap.addresses import AddressIndex
@@ -35,6 +37,14 @@ def ways_to(series: Sequence[HeapTables], addresses: Sequence[str]) -> list[Way 
     """For holders of the last dump. None where no lasting object leads to one."""
     first, last = _Chains(series[0]), _Chains(series[-1])
     return [_way(last.to(int(address, 16)), first) for address in addresses]
+
+
+def sites_of_class(tables: HeapTables, class_name: str) -> list[str]:
+    """Every line at which a traced instance was made, as `file:line`."""
+    catalog = tables.catalog
+    codes = [code for code, name in enumerate(catalog.class_names) if name == class_name]
+    sites = np.unique(tables.site[np.isin(tables.class_name, codes)])
+    return list(dict.fromkeys(catalog.sites[code].label for code in sites.tolist() if code >= 0))
 
 
 def _way(chain: list[_Link], first: "_Chains") -> Way | None:

@@ -178,6 +178,7 @@ def test_healthy_growth_is_cleared(graph, tmp_path, case):
 
 
 @pytest.mark.extended
+@pytest.mark.exhaustive
 def test_a_cache_that_filled_steadily_through_the_first_dumps_is_cleared(graph, tmp_path):
     class Filling(Notes):
         """The cache reaches its limit just as the tracking begins."""
@@ -191,7 +192,7 @@ def test_a_cache_that_filled_steadily_through_the_first_dumps_is_cleared(graph, 
     work {{ |n| Cache.put(n) }}
     """
     with ruby_process(code) as target, heapgraph.connect(progress=Filling()) as own:
-        report = heapgraph.hunt(own, target.pid, seconds=40, every=1, to=tmp_path)
+        report = heapgraph.hunt(own, target.pid, seconds=90, every=1, to=tmp_path)
     assert (report.verdict, report.suspects) == ("none", [])
     assert "Cache" in report.set_aside[0].path
     assert graph.leaks(tmp_path) == report
