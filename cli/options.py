@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from heapgraph import DEFAULT_TIMEOUT, Graph
+from heapgraph import Graph
+from heapgraph.api.graph import DEFAULT_TIMEOUT
 from heapgraph.cli.durations import parse_timeout
 from heapgraph.cli.output import Output
 from heapgraph.cli.terminal import TerminalProgress

@@ -10,15 +10,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import heapgraph
+from heapgraph.api.live import LiveProcess, Sample, take_dumps
 from heapgraph.common.errors import CaptureError
 
 
 class Controls:
-    def __init__(self, process: heapgraph.LiveProcess, folder: Path, fork: bool) -> None:
+    def __init__(self, process: LiveProcess, folder: Path, fork: bool) -> None:
         self._process, self._folder, self._fork = process, folder, fork
 
-    def press(self, key: str, sample: heapgraph.Sample) -> None:
+    def press(self, key: str, sample: Sample) -> None:
         process, note = self._process, self._process.progress.note
         try:
             if key == "t":
@@ -28,7 +28,7 @@ class Controls:
                 process.collect_garbage()
                 note("Collected garbage.")
             elif key == "d":
-                [taken] = heapgraph.take_dumps(process, self._folder, fork=self._fork)
+                [taken] = take_dumps(process, self._folder, fork=self._fork)
                 note(f"Wrote {taken.file}")
         except CaptureError as error:  # a full disk is no reason to stop watching
             note(error.message)

@@ -4,7 +4,8 @@ from pathlib import Path
 import typer
 from rich.console import Group, RenderableType
 
-from heapgraph import ServerStatus, server_status, start_server, stop_server
+from heapgraph import server_status, start_server, stop_server
+from heapgraph.api.server import ServerStatus
 from heapgraph.cli.help import CommandHelp, GroupHelp
 from heapgraph.cli.options import command
 from heapgraph.cli.output import Output

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from heapgraph import DiffBy, Graph
+from heapgraph import Graph
+from heapgraph.api.diff import DiffBy
 from heapgraph.cli.options import Limit, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.diff import diff_text

@@ -1,6 +1,7 @@
 from typing import cast, get_args
 
-from heapgraph import ExportFormat, Graph
+from heapgraph import Graph
+from heapgraph.api.export import ExportFormat
 from heapgraph.cli.options import DumpArgument, command
 from heapgraph.cli.output import Output
 

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from heapgraph import FlamegraphOf, FlamegraphUnit, Graph
+from heapgraph import Graph
+from heapgraph.api.flamegraphs import FlamegraphOf, FlamegraphUnit
 from heapgraph.cli.options import DumpArgument, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.flamegraph.stacks import as_folded, as_speedscope

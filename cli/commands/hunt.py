@@ -8,13 +8,15 @@ from typing import Annotated
 import typer
 
 import heapgraph
-from heapgraph import Graph, ProcessReport, Progress, UsageError
+from heapgraph import Graph, Progress, UsageError
+from heapgraph.api.memory import native_flamegraph
 from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag, MaxRss
 from heapgraph.cli.live_options import Via, cleaning_up_on_signals, duration_option
 from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.flamegraph.svg import as_svg
 from heapgraph.cli.render.leaks import leak_rows, leak_text
+from heapgraph.diagnosis.report import ProcessReport
 
 
 @command()
@@ -101,5 +103,5 @@ def _draw_native_growth(processes: list[ProcessReport], progress: Progress) -> N
         if process.leaks.memory and process.leaks.memory.native_sites:
             picture = Path(process.files[-1]).with_name("native.svg")
             with Output(("svg",), None, picture).open() as file:
-                file.write(as_svg(heapgraph.native_flamegraph(process.files[0], process.files[-1])).encode())
+                file.write(as_svg(native_flamegraph(process.files[0], process.files[-1])).encode())
             progress.note(f"A flamegraph of the native growth is in {picture}")

@@ -37,8 +37,10 @@ def ps(output: Output, progress: Progress, via: Via = None, redact: Redact = Non
 
     Example: heapgraph ps
     """
+    from heapgraph.api.live import ProcessInfo
+
     found = heapgraph.live_processes(via=via, redact=redact)
-    rows = Rows(to_data(found), list(heapgraph.ProcessInfo.__annotations__))
+    rows = Rows(to_data(found), list(ProcessInfo.__annotations__))
     output.emit(rows, text=lambda: process_table(rows))
     if not found:
         start = "the file that `heapgraph agent` names" if via else "`heapgraph run -- COMMAND`"
@@ -82,6 +84,8 @@ def capture(
 
     Example: heapgraph capture 4242 --every 1m --count 3 -o dumps
     """
+    from heapgraph.api.live import default_folder
+
     output = Output(TABULAR, chosen, None)
     count = count or (1 if every is None else 3)
     every = 30.0 if every is None else every
@@ -93,7 +97,7 @@ def capture(
             )
             for each in [*map(str, workers)] or [target]
         ]
-        to = to or heapgraph.default_folder(int(target) if workers else attached[0].pid)
+        to = to or default_folder(int(target) if workers else attached[0].pid)
         taken = heapgraph.take_worker_dumps(
             attached, to, count=count, every=every, gc=gc, fork=not in_process, trace=trace
         )

@@ -55,6 +55,7 @@ def watch(
 
     Example: heapgraph watch 4242
     """
+    from heapgraph.api.live import ProcessEndedError, default_folder
     from heapgraph.cli.render.live_dashboard import Dashboard
     from heapgraph.cli.watch_keys import Controls, keyboard
 
@@ -73,7 +74,7 @@ def watch(
             memory_every=_LEDGER_SECONDS if has_ledger else None,
             fork=not in_process,
         )
-        controls = Controls(process, folder or heapgraph.default_folder(process.pid), not in_process)
+        controls = Controls(process, folder or default_folder(process.pid), not in_process)
         file = stack.enter_context(output.open())
         wait_for_key = stack.enter_context(keyboard())
         if dashboard:
@@ -90,5 +91,5 @@ def watch(
                     if number == count or (key := wait_for_key(every)) == "q":
                         break
                     controls.press(key, sample)
-            except heapgraph.ProcessEndedError:
+            except ProcessEndedError:
                 progress.note(f"Process {process.pid} has ended.")

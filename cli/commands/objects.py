@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from heapgraph import Graph, TopBy, UsageError, to_data
+from heapgraph import Graph, UsageError, to_data
+from heapgraph.api.dump import TopBy
 from heapgraph.cli.object_arguments import object_argument
 from heapgraph.cli.options import TABULAR, DumpArgument, Limit, command, limit_option
 from heapgraph.cli.output import Output

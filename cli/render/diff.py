@@ -2,7 +2,8 @@
 
 from rich.console import Group, RenderableType
 
-from heapgraph import Diff, Turnover
+from heapgraph import Diff
+from heapgraph.api.diff import Turnover
 from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import line
 from heapgraph.cli.render.words import short_site, signed_size, size

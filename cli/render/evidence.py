@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 from rich.text import Text
 
-from heapgraph import Evidence, SetAside
 from heapgraph.cli.render.layout import fields, line
 from heapgraph.cli.render.remedies import remedy_rows
 from heapgraph.cli.render.words import plural, series_words, signed_size
+from heapgraph.diagnosis.report import Evidence, SetAside
 
 _MOST_LINES = 4
 

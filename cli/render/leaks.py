@@ -6,7 +6,7 @@ from itertools import pairwise
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from heapgraph import Accumulation, Holder, LeakReport, Observed, ProcessReport, Suspect
+from heapgraph import LeakReport
 from heapgraph.cli.render.evidence import aside_lines, evidence_rows, explained_aside, share_words
 from heapgraph.cli.render.layout import fields, line, under
 from heapgraph.cli.render.memory import memory_lines
@@ -25,6 +25,7 @@ from heapgraph.cli.render.words import (
 from heapgraph.common.notation import ARROW, length_unit, of_length
 from heapgraph.common.rows import Row, Rows
 from heapgraph.common.sizes import duration
+from heapgraph.diagnosis.report import Accumulation, Holder, Observed, ProcessReport, Suspect
 
 COMMAND_WIDTH = 100
 _MOST_SUSPECTS = 5

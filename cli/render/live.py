@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 
-from heapgraph import memory_ledger, to_data
+from heapgraph import to_data
+from heapgraph.api.memory import memory_ledger
 from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.leaks import COMMAND_WIDTH
 from heapgraph.cli.render.memory import label
@@ -16,7 +17,7 @@ from heapgraph.cli.render.words import plural, safe, size
 from heapgraph.common.rows import Row
 
 if TYPE_CHECKING:
-    from heapgraph import Sample, TraceEvent
+    from heapgraph.api.live import Sample, TraceEvent
 
 _CLASSES_IN_A_LINE = 3
 _LEDGER_LINES_IN_A_LINE = 3

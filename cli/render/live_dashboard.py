@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
-from heapgraph import TREND_LENGTH, Sample
+from heapgraph.api.live import TREND_LENGTH, Sample
 from heapgraph.cli.render import memory
 from heapgraph.cli.render.layout import line
 from heapgraph.cli.render.live import FIGURES, ledger_of

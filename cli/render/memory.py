@@ -6,11 +6,12 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from heapgraph import MemoryReport, NativeSite, PinningSite
+from heapgraph import MemoryReport
 from heapgraph.cli.render.layout import fields, line, under
 from heapgraph.cli.render.words import plural, short_site, signed_size, size
 from heapgraph.common.notation import ARROW
 from heapgraph.common.rows import Rows
+from heapgraph.diagnosis.memory_report import NativeSite, PinningSite
 
 NOT_SEEN = (
     "RSS was not seen, so growth outside Ruby's objects would go unnoticed. "

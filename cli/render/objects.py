@@ -6,7 +6,8 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from heapgraph import ObjectDetails, Retention, RetentionPath, Step, Summary
+from heapgraph import ObjectDetails, Retention, RetentionPath, Summary
+from heapgraph.api.retention import Step
 from heapgraph.cli.render.fitting import fitted_table
 from heapgraph.cli.render.layout import fields, line, under
 from heapgraph.cli.render.words import plural, quoted, size, size_in_objects

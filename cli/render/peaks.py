@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 from rich.text import Text
 
-from heapgraph import LeakReport, Suspect
+from heapgraph import LeakReport
 from heapgraph.api.leaks import Peak
 from heapgraph.cli.render.layout import fields, line
 from heapgraph.cli.render.words import short_site, signed_size, size
 from heapgraph.common.frames import file_of, is_own, method_of, own_place, place_of
 from heapgraph.common.sizes import duration
+from heapgraph.diagnosis.report import Suspect
 
 _MAX_HEADLINES = 2
 _MAX_MENTIONED = 3

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from heapgraph import Remedy, Suspect
 from heapgraph.cli.render.layout import line
 from heapgraph.cli.render.words import size, size_in_objects
+from heapgraph.diagnosis.report import Remedy, Suspect
 
 
 def known_words(remedy: Remedy) -> str:

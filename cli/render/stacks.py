@@ -3,10 +3,10 @@
 from collections import Counter
 from itertools import takewhile
 
-from heapgraph import Suspect
 from heapgraph.cli.render.words import plural, short_site
 from heapgraph.common.frames import file_of, is_own, own_line, place_of
 from heapgraph.common.origins import APPLICATION, gem_of
+from heapgraph.diagnosis.report import Suspect
 
 _MOST_OTHER_LINES = 2
 

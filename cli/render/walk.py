@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from heapgraph import Walk, WalkEdge, WalkNode
+from heapgraph import Walk
+from heapgraph.api.walk import WalkEdge, WalkNode
 from heapgraph.cli.render.layout import fields, line, under
 from heapgraph.cli.render.words import counted, hidden, plural, quoted, sample_address, size
 from heapgraph.common.notation import ARROW, of_length

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from heapgraph import CaptureError, UsageError
 from heapgraph.api.live import Watcher, agent_path, attach, live_processes, take_dumps
 from heapgraph.capture import agent
-from heapgraph.errors import CaptureError, UsageError
 from support import outside
 from support.live import STALLING, Heap, need_namespaces, ruby_process, until
 
@@ -323,7 +323,7 @@ def test_a_full_disk_leaves_no_file_and_a_working_target(version, tmp_path):
     client = """
 import os, sys
 from heapgraph.api.live import attach, take_dumps
-from heapgraph.errors import CaptureError
+from heapgraph import CaptureError
 for fork in True, False:
     try:
         take_dumps(attach(sys.argv[1]), sys.argv[2], fork=fork)

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from heapgraph import agent_path, attach, live_processes
-from heapgraph.errors import CaptureError
+from heapgraph import CaptureError, agent_path, attach, live_processes
 from support import outside
 from support.live import Heap, need_gem, ruby_process, until
 

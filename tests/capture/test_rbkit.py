@@ -8,10 +8,10 @@ import msgpack
 import numpy as np
 import pytest
 
+from heapgraph import CaptureError, DumpError, UsageError
 from heapgraph.api.live import attach, take_dumps
 from heapgraph.capture import rbkit as client
 from heapgraph.common import rbkit
-from heapgraph.errors import CaptureError, DumpError, UsageError
 from heapgraph.loader.exporters.rbkit import write
 from support.heaps import read_tables
 from support.live import Heap, Notes, ruby_process, until

@@ -8,9 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from heapgraph import CaptureError, UsageError
 from heapgraph.api.live import attach, live_processes, trace_calls
 from heapgraph.capture import rbtrace, rbtrace_signals
-from heapgraph.errors import CaptureError, UsageError
 from support.live import Heap, assert_detached, need_gem, ruby_process, until
 
 SHOP = """

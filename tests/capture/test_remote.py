@@ -7,8 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from heapgraph import attach, live_processes
-from heapgraph.errors import CaptureError
+from heapgraph import CaptureError, attach, live_processes
 from support import outside
 from support.commands import Cli
 from support.live import Heap, ruby_process, until

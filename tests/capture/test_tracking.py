@@ -5,12 +5,11 @@ import socket
 
 import pytest
 
-from heapgraph import attach
+from heapgraph import CaptureError, attach
 from heapgraph.capture import tracking
 from heapgraph.capture.tracking import TrackRequest
 from heapgraph.common.followed import Route, RouteStep
 from heapgraph.common.frames import place_of
-from heapgraph.errors import CaptureError
 from support.live import ruby_process, until
 
 SHOP = """require "objspace"

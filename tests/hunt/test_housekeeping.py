@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import heapgraph
+from heapgraph import CaptureError
 from heapgraph.api import housekeeping
 from heapgraph.api.housekeeping import Housekeeping
-from heapgraph.errors import CaptureError
 from support.commands import Cli
 from support.homes import own_home
 from support.live import Notes, ruby_process, until

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from heapgraph.errors import DumpError
+from heapgraph import DumpError
 from heapgraph.loader.exporters import alienist
 from support.hprof import JRubyDump, small_shop
 from support.outside import ruby

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from xopen import xopen
 
-from heapgraph.errors import DumpError
+from heapgraph import DumpError
 from heapgraph.loader.readers.hprof import library
 from heapgraph.loader.readers.hprof.heap import JavaHeap
 from heapgraph.loader.readers.hprof.records import HprofFile

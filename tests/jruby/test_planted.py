@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from heapgraph import CaptureError
 from heapgraph.capture import jvm
-from heapgraph.errors import CaptureError
 from heapgraph.loader.heap.tables import Trait
 from support.jruby import Heap, running
 from support.outside import program

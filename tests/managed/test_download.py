@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from heapgraph import DatabaseError
 from heapgraph.common.progress import Progress
 from heapgraph.database.managed.jars import Distribution
-from heapgraph.errors import DatabaseError
 
 SERVER_JAR = "/org/neo4j/neo4j/1.0/neo4j-1.0.jar"
 NATIVE_JAR = "/a/b/native/2/native-2-linux.jar"

@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from heapgraph import DatabaseError
 from heapgraph.common.progress import Progress
 from heapgraph.database.managed import settings
 from heapgraph.database.managed.jars import Distribution
 from heapgraph.database.managed.processes import is_alive
-from heapgraph.errors import DatabaseError
 from support.managed import ask, client, driver, kill, processes_in, wait_until
 
 

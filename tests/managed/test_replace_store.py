@@ -5,8 +5,8 @@ import pytest
 from arro3.core import Array, DataType, RecordBatch
 from arro3.io import write_parquet
 
+from heapgraph import DatabaseError
 from heapgraph.database.managed import ManagedServer
-from heapgraph.errors import DatabaseError
 from support.managed import ask, client, kill, processes_in, wait_until
 
 NAMES = "MATCH (n) RETURN n.name ORDER BY n.name"

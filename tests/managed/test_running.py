@@ -7,8 +7,8 @@ import neo4j
 import psutil
 import pytest
 
+from heapgraph import DatabaseError
 from heapgraph.database.managed import ManagedServer
-from heapgraph.errors import DatabaseError
 from support.managed import ask, client, kill, processes_in
 
 

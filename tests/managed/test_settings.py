@@ -2,8 +2,8 @@ import math
 
 import pytest
 
+from heapgraph import UsageError
 from heapgraph.database.managed import settings
-from heapgraph.errors import UsageError
 
 GIB = 1 << 30
 

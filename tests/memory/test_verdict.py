@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import pytest
 
-from heapgraph import MemoryFigures
+from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.diagnosis.memory import ledger
 from heapgraph.diagnosis.memory.causes import ProcessMemory, assess
 from heapgraph.diagnosis.verdict import judge

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from heapgraph import Holder, LeakReport, Suspect, UsageError
+from heapgraph import LeakReport, UsageError
 from heapgraph.diagnosis.remedies import catalog
 from heapgraph.diagnosis.remedies.matching import with_remedies
+from heapgraph.diagnosis.report import Holder, Suspect
 from heapgraph.diagnosis.verdict import judge
 from support import recordings
 from support.outside import PROJECT

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 import pytest
 
 import heapgraph
+from heapgraph import DatabaseError
 from heapgraph.database.managed import room
 from heapgraph.database.store import is_untouched
-from heapgraph.errors import DatabaseError
 from support import outside
 from support.heaps import Heap
 from support.homes import contents, own_home

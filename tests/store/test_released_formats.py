@@ -40,7 +40,7 @@ def test_its_graph_and_tables_answer(graph, home, tmp_path, version):
         # The first was stored with its objects; the last is read from its tables, and then gets them.
         assert [dumps[at].why("Receipt").objects for at in (0, 2)] == [100, 300]
         assert len(dumps[2].query("instances", limit=500, **{"class": "Receipt"})) == 300
-        assert heapgraph.whatif(dumps[1], suspect.holders[0].address).freed_objects == 400
+        assert dumps[1].whatif(suspect.holders[0].address).freed_objects == 400
         for name, values in ("live-descendants", {"class": "Object"}), ("entry-keys", {"address": 8}):
             with pytest.raises(heapgraph.DumpError, match="does not"):
                 dumps[0].query(name, **values)

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import heapgraph
+from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.diagnosis.memory.causes import ProcessMemory, assess
 from support import outside
 from support.heaps import read_tables
@@ -49,7 +50,7 @@ def dumps_of(cause, folder, version=None, flags=(), **environment):
 def assessment_of(files):
     """Without a database."""
     facts = [read_tables(file, file.parent).catalog.process for file in files]
-    return assess(ProcessMemory([heapgraph.MemoryFigures.among(each) for each in facts]))
+    return assess(ProcessMemory([MemoryFigures.among(each) for each in facts]))
 
 
 def lines_of(memory):

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from heapgraph import Flamegraph, RetainedFrame
+from heapgraph import Flamegraph
+from heapgraph.api.flamegraphs.frames import RetainedFrame
 from heapgraph.cli.render.flamegraph import words
 from heapgraph.cli.render.templates import markup_template
 from heapgraph.cli.render.words import short_site

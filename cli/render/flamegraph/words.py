@@ -1,6 +1,8 @@
 """What a flamegraph says about itself."""
 
-from heapgraph import Flamegraph, FlamegraphUnit, GrowthFrame
+from heapgraph import Flamegraph
+from heapgraph.api.flamegraphs import FlamegraphUnit
+from heapgraph.api.flamegraphs.frames import GrowthFrame
 from heapgraph.cli.render.words import plural, size
 
 

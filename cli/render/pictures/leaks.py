@@ -2,12 +2,13 @@
 
 import re
 
-from heapgraph import Holder, LeakReport, Suspect
+from heapgraph import LeakReport
 from heapgraph.cli.render.leaks import growth_words, holder_groups
 from heapgraph.cli.render.pictures.model import Arrow, Box, Picture
 from heapgraph.cli.render.pictures.written import add_written_path
 from heapgraph.cli.render.words import counted, hidden, plural, sample_address, short_site, size
 from heapgraph.common.notation import of_length
+from heapgraph.diagnosis.report import Holder, Suspect
 
 _MOST_SUSPECTS, _MOST_HOLDERS, _MOST_SITES, _MOST_INNER_STEPS = 5, 4, 3, 3
 _VERDICTS = {"leak": "Leak", "none": "No leak", "unknown": "Verdict unknown"}

@@ -1,6 +1,7 @@
 """The answer of `why`: its paths, joined where they share objects."""
 
-from heapgraph import Retention, RetentionPath, Step
+from heapgraph import Retention, RetentionPath
+from heapgraph.api.retention import Step
 from heapgraph.cli.render.objects import shown_steps
 from heapgraph.cli.render.pictures.model import MOST_BOXES, Arrow, Box, Kind, Picture
 from heapgraph.cli.render.pictures.written import add_written_path

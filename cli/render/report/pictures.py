@@ -5,9 +5,10 @@ from collections import Counter
 from itertools import takewhile
 from typing import NamedTuple
 
-from heapgraph import HeapReport, Holder, Suspect
+from heapgraph import HeapReport
 from heapgraph.cli.render.leaks import holder_groups, holder_words
 from heapgraph.common.notation import split_path
+from heapgraph.diagnosis.report import Holder, Suspect
 
 _MOST_BRANCHES = 3
 _MOST_BARS = 90

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from heapgraph import HeapReport, LeakReport, ProcessReport, Suspect
+from heapgraph import HeapReport, LeakReport
 from heapgraph.cli.render.leaks import NO_LINE, growth_words
 from heapgraph.cli.render.leaks import observed_words as observed_words
 from heapgraph.cli.render.memory import NOT_SEEN as NOT_SEEN
@@ -13,6 +13,7 @@ from heapgraph.cli.render.memory import pinning_words as pinning_words
 from heapgraph.cli.render.peaks import headlined
 from heapgraph.cli.render.remedies import freed_words
 from heapgraph.cli.render.words import signed_size, size
+from heapgraph.diagnosis.report import ProcessReport, Suspect
 
 _TRENDS = {
     "steady": "keeps growing",
