@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+from heapgraph.api.coverage import cover_dumps, named_dumps
 from heapgraph.api.library import Examples
 from heapgraph.api.object_names import with_addresses
 from heapgraph.api.store import Store
@@ -38,11 +39,14 @@ def browser_link(
     dumps: Sequence[DumpReference] = (),
     parameters: Mapping[str, Any] | None = None,
 ) -> BrowserLink:
-    """`query` is a query's name or file, or Cypher. The objects are loaded if it needs them."""
+    """`query` is a query's name or file, or Cypher."""
     is_cypher = query is not None and len(query.split()) > 1 and not query.endswith(".cypher")
     chosen = catalog.ad_hoc(query) if query and is_cypher else catalog.find(query or FIRST_QUERY)
     dumps, parameters = with_addresses(store, chosen, dumps, parameters or {})
-    cypher = Examples(store, dumps).runnable(chosen, parameters)
+    examples = Examples(store, dumps)
+    cypher = examples.runnable(chosen, parameters)
+    # Whatever this query needs, the next one that is typed into Browser may be about objects.
+    cover_dumps(store, [*(dump.info for dump in examples.given), *named_dumps(store, cypher, {})])
 
     address, server = store.database.address, store.database.server
     # In a container, the user's web browser reaches the server by other addresses than this process does.

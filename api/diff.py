@@ -4,13 +4,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal, get_args
 
-from heapgraph.api.comparing import compare_objects
 from heapgraph.api.series import as_series
 from heapgraph.api.store import Store
-from heapgraph.api.stored import DumpReference, StoredDump, query_series
+from heapgraph.api.stored import DumpReference, StoredDump, look_up, query_series
 from heapgraph.common.errors import UsageError
 from heapgraph.common.rows import Rows
-from heapgraph.queries.checks import check_identity
 
 DiffBy = Literal["class", "site", "path", "object"]
 
@@ -55,6 +53,8 @@ def diff(
         raise UsageError(f"A diff by {by} takes {wanted} dumps, not {len(dumps)}.", "Give the oldest first.")
     if class_name and by != "object":
         raise UsageError(f"A diff by {by} cannot be narrowed to a class.", "Pass --by object.")
+    if by != "object":
+        store.use_server()
     series = as_series([StoredDump.find(store, dump) for dump in dumps])
     names = [dump.label for dump in series.dumps]
     if by != "object":
@@ -66,16 +66,13 @@ def diff(
             by, names, Rows(rows[:limit], rows.columns), len(rows) > limit, series.warnings, threshold
         )
 
-    check_identity([dump.labelled_info for dump in series.dumps])
     turnover = [
-        Turnover(before.label, after.label, **compare_objects("object-turnover", before, after)[0])
+        Turnover(before.label, after.label, **look_up("object-turnover", before, after)[0])
         for before, after in pairwise(series.dumps)
     ]
     query = "new-objects" if len(names) == 2 else "kept-objects"
     compacted = any(each.compacted for each in turnover)
-    rows = compare_objects(
-        query, *series.dumps, limit=limit + 1, compacted=compacted, **{"class": class_name}
-    )
+    rows = look_up(query, *series.dumps, limit=limit + 1, compacted=compacted, **{"class": class_name})
     warnings = series.warnings + list(dict.fromkeys(doubt for each in turnover for doubt in _doubts(each)))
     return Diff(by, names, Rows(rows[:limit], rows.columns), len(rows) > limit, warnings, turnover=turnover)
 

@@ -38,7 +38,7 @@ class Dump(StoredDump):
     def top(self, by: TopBy = "retained", limit: int = 20) -> Rows:
         if by not in get_args(TopBy):
             raise UsageError(f"Cannot rank by {by}.", f"Choose from {', '.join(get_args(TopBy))}.")
-        rows = self.query(_TOP_QUERIES.get(by, f"top-{by}s"), limit=limit)
+        rows = self.look_up(_TOP_QUERIES.get(by, f"top-{by}s"), limit=limit)
         if by == "retained" and limit > len(rows) == _STORED_RETAINERS:
             self.store.progress.note(f"The outline lists only the {_STORED_RETAINERS} largest retainers.")
         return rows

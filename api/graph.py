@@ -2,11 +2,13 @@
 
 import os
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from heapgraph.api.browser import BrowserLink, browser_link, write_browser_files
+from heapgraph.api.coverage import cover_query
 from heapgraph.api.diff import Diff, DiffBy, diff
 from heapgraph.api.dump import Dump
 from heapgraph.api.leaks import LeakReport, find_leaks
@@ -53,7 +55,7 @@ class Graph:
         timeout: float | None = DEFAULT_TIMEOUT,
         progress: Progress | None = None,
     ) -> None:
-        self.progress = progress or Progress()
+        self.progress, self._is_silent = progress or Progress(), progress is None
         address = configured_address(uri, username, password, database)
         self._store = Store(
             address, self.progress, RedactionGuard(redact), allow_truncated, memory, timeout or None
@@ -87,45 +89,60 @@ class Graph:
         tags: Mapping[str, str] | None = None,
         objects: bool = True,
     ) -> Dump:
-        """Load a file, or standard input for `-`. Content that is loaded already is not loaded again."""
+        """Load a file, or standard input for `-`. Content that is loaded already is not loaded again.
+
+        Given a loaded dump's name, it adds the objects.
+        """
+        self._store.use_server()
+        is_name = isinstance(path, str) and path != "-" and not os.path.exists(path)  # noqa: PTH110
+        if is_name and not (name or tags) and self._store.has(os.fspath(path)):
+            return self.dump(path).require("objects" if objects else "outline")
         return Dump.load(self._store, path, name, tags, objects)
 
-    def dump(self, reference: DumpReference | None = None) -> Dump:
-        """A file is loaded, as far as the outline. Without a reference: the dump that this user loaded last."""
-        return Dump.find(self._store, reference)
+    def dump(self, reference: DumpReference | None = None, *, eager: bool = False) -> Dump:
+        """A file is parsed if it is new. Without a reference: the dump that this user loaded last.
 
-    def _unbundled(
+        The managed server gets its outline with the first query, or with `eager` now, and starts during the parsing.
+        """
+        if eager:
+            self._store.use_server()
+        dump = Dump.find(self._store, reference)
+        return dump.in_server() if eager else dump
+
+    def _expanded(
         self, references: Sequence[DumpReference], undumped: list[Timeline] | None = None
     ) -> list[DumpReference]:
         """A folder or an archive stands for the dumps in it, unless a loaded dump has its name.
 
         `undumped` collects the time lines of the processes in it that gave no dump. With it, dumps at peaks count too.
         """
-        from heapgraph.loader.bundles import dumps_in, is_bundle, no_dump_in
+        from heapgraph.loader.archives import dumps_in, is_folder_or_archive, no_dump_in
         from heapgraph.loader.timelines import read_timelines
 
         found: list[DumpReference] = []
         for reference in references:
             text = "" if isinstance(reference, StoredDump) else os.fspath(reference)
-            if not is_bundle(text) or (os.path.isdir(text) and self._store.dumps(text)):  # noqa: PTH112
+            if not is_folder_or_archive(text) or (os.path.isdir(text) and self._store.dumps(text)):  # noqa: PTH112
                 found.append(reference)
                 continue
-            with dumps_in(Path(text), self.progress) as bundle:
-                found += [Dump.load(self._store, file, member=shown) for shown, file in bundle.dumps.items()]
+            with dumps_in(Path(text), self.progress) as contents:
+                found += [
+                    Dump.load(self._store, file, member=shown) for shown, file in contents.dumps.items()
+                ]
                 bare = [
                     path
-                    for path in bundle.timelines
-                    if not any(path.parent in file.parents for file in bundle.dumps.values())
+                    for path in contents.timelines
+                    if not any(path.parent in file.parents for file in contents.dumps.values())
                 ]
                 timelines = [each for path in bare for each in [*read_timelines(path, self.progress)][-1:]]
                 if undumped is not None:
                     found += [
                         Dump.load(self._store, file, member=shown)
-                        for shown, file in bundle.peak_dumps.items()
+                        for shown, file in contents.peak_dumps.items()
                     ]
             if undumped is not None:
                 undumped += timelines
-            if not bundle.dumps and (undumped is None or not timelines):
+            if not contents.dumps and (undumped is None or not timelines):
                 raise no_dump_in(text)
         return found
 
@@ -135,40 +152,40 @@ class Graph:
 
     def second_names(self) -> dict[str, list[str]]:
         """What copies of loaded files are called, by the name of the dump that they mean."""
-        rows = self.database.read(
-            "MATCH (n:HeapgraphName) WHERE n.alias_of IS NOT NULL "
-            "WITH n ORDER BY n.name RETURN n.alias_of AS first, collect(n.name) AS second"
-        )
-        return {row["first"]: row["second"] for row in rows}
+        self._store.dumps()  # which also checks the store's format
+        return self._store.loader.aliases()
 
     def drop(self, name: str) -> None:
         """Remove a dump from the database, and its parsed tables from the disk."""
-        self._store.loader.drop(self._store.info(name).name)
+        self._store.drop(name)
 
     def leaks(self, *dumps: DumpReference) -> LeakReport:
         """Say whether the process leaks, from its dumps, oldest first. It takes three to say `leak`."""
+        self._store.use_server()
         undumped: list[Timeline] = []
-        found = [self.dump(dump) for dump in self._unbundled(dumps, undumped)]
+        found = [self.dump(dump) for dump in self._expanded(dumps, undumped)]
         return find_leaks(found if dumps else [self.dump()], undumped=undumped)
 
     def memory(self, *dumps: DumpReference) -> MemoryReport:
         """Split the process's RSS into lines, at each of the dumps that the agent took, and say which grew."""
-        found = [self.dump(dump) for dump in self._unbundled(dumps)] or [self.dump()]
+        self._store.use_server()
+        found = [self.dump(dump) for dump in self._expanded(dumps)] or [self.dump()]
         # A hunt's ledger is that of its verdict, which knows the worst process and what its suspects gained.
         is_hunted = all(dump.info.timeline for dump in found)
         return (find_leaks(found).memory if is_hunted else None) or memory_of_dumps(found)
 
     def report(self, *dumps: DumpReference) -> HeapReport:
         """The verdict with its evidence. With `redact` it holds no strings, however the dumps were loaded."""
+        self._store.use_server()
         undumped: list[Timeline] = []
-        found = [Dump.resolve(self._store, dump) for dump in self._unbundled(dumps, undumped)]
+        found = [Dump.resolve(self._store, dump) for dump in self._expanded(dumps, undumped)]
         return report(*found if dumps else [Dump.resolve(self._store, None)], undumped=undumped)
 
     def diff(
         self, *dumps: DumpReference, by: DiffBy = "class", limit: int = 20, class_name: str | None = None
     ) -> Diff:
         """What grew, most first. By object: what is new in the second dump and alive in the last."""
-        return diff(self._store, *self._unbundled(dumps), by=by, limit=limit, class_name=class_name)
+        return diff(self._store, *self._expanded(dumps), by=by, limit=limit, class_name=class_name)
 
     def browser_link(
         self,
@@ -197,14 +214,17 @@ class Graph:
 
     def cypher(self, text: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False) -> Rows:
         """Run any Cypher; read-only unless `write` is set. `$dump` is a dump, by default the one loaded last."""
-        parameters = dict(parameters or {})
+        store, parameters = self._store, dict(parameters or {})
         if "dump" in used_in(text):
-            parameters["dump"] = self.dump(parameters.get("dump")).require(*catalog.needs_of(text)).name
+            parameters["dump"] = self.dump(parameters.get("dump"), eager=True).require().name
         else:
-            self._store.check_all_dumps()
-        self._warn_of_second_names(text)
+            store.check_all_dumps()
+        self._warn_of_aliases(text)
+        for warning in cover_query(store, text, parameters):
+            if self._is_silent:  # the rows alone would pass for a whole answer
+                warnings.warn(warning, stacklevel=2)
         run = self.database.run if write else self.database.read
-        return run(text, parameters, self._store.timeout)
+        return run(text, parameters, store.timeout)
 
     @property
     def database(self) -> "Database":
@@ -216,7 +236,7 @@ class Graph:
     ) -> tuple[Sequence[DumpReference], Mapping[str, Any]]:
         return with_addresses(self._store, catalog.find(name), dumps, parameters)
 
-    def _warn_of_second_names(self, cypher: str) -> None:
+    def _warn_of_aliases(self, cypher: str) -> None:
         for name in set(_QUOTED_DUMP.findall(cypher)):
             for info in self._store.dumps(name):
                 if (first := info.name) != name:

@@ -89,15 +89,16 @@ class Examples:
 
     def __init__(self, store: Store, dumps: Sequence[DumpReference] = ()) -> None:
         self._store = store
-        self._given = [StoredDump.find(store, dump) for dump in dumps]
+        store.use_server()
+        self.given = [StoredDump.find(store, dump).in_server() for dump in dumps]
         self.used: set[str] = set()  # the parameters that got an example
 
     def runnable(self, query: Query, given: Mapping[str, Any]) -> str:
         """Loads the objects of the dumps if the query needs them."""
         slots = [each for each in query.parameters if each.type in ("dump", "dumps")]
-        has_dumps = bool(self._given) or any(slot.name in given for slot in slots)
+        has_dumps = bool(self.given) or any(slot.name in given for slot in slots)
         if has_dumps:
-            values, labels = query_arguments(self._store, query, tuple(self._given), given)
+            values, labels = query_arguments(self._store, query, tuple(self.given), given)
         else:
             values = {**given, **self._dump_values(query, [slot for slot in slots if slot.required])}
             labels = {dump.name: dump.label for dump in self.series} if slots else {}
@@ -123,8 +124,8 @@ class Examples:
     @cached_property
     def series(self) -> list[StoredDump]:
         """The dumps given, or the one loaded last after the earlier ones of its process."""
-        if self._given:
-            return self._given
+        if self.given:
+            return self.given
         try:
             last = StoredDump.find(self._store) if _has_store(self._store) else None
         except NotFoundError:
@@ -170,4 +171,4 @@ def _has_store(store: Store) -> bool:
     """Printing a query is no reason to download Neo4j."""
     from heapgraph.api.server import server_status
 
-    return store.address is not None or server_status().store_bytes > 0
+    return store.address is not None or server_status().store_bytes > 0 or store.has_pending_dumps()

@@ -76,7 +76,7 @@ class Resolver:
         dump, text = self._dump, name.strip().removeprefix("::")
         if not text or text[0].isdigit():
             raise UsageError(f"{name!r} names no object.", _FORMS)
-        similar = dump.query("find-class", **{"class": text})
+        similar = dump.look_up("find-class", **{"class": text})
         if exact := [row for row in similar if row["class"] == text]:
             return Instances(exact[0])
         if modules := dump.look_up("find-module", name=text):

@@ -1,5 +1,9 @@
 """The Neo4j that heapgraph runs for its user. Everything that needs it starts it unasked."""
 
+from contextlib import closing
+
+from heapgraph.api.redaction.guard import RedactionGuard
+from heapgraph.api.store import Store
 from heapgraph.common.progress import Progress
 from heapgraph.database.managed import ManagedServer, ServerStatus
 
@@ -11,6 +15,9 @@ def start_server(progress: Progress | None = None) -> ServerStatus:
     server = ManagedServer(progress=progress)
     with server.in_use():
         server.start_browser()
+        with closing(Store(None, progress or Progress(), RedactionGuard(False))) as store:
+            if store.has_pending_dumps():
+                store.dumps()  # which writes them, for other programs that connect
         return server.status()
 
 

@@ -7,18 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from heapgraph.api.coverage import cover_query
 from heapgraph.api.store import Store
 from heapgraph.common.dump_info import DumpInfo
 from heapgraph.common.errors import DumpError, NotFoundError, UsageError
 from heapgraph.common.rows import Row, Rows
 from heapgraph.common.timeline import Timeline
 from heapgraph.queries import catalog, runner
-from heapgraph.queries.checks import Labels, check, not_found
+from heapgraph.queries.checks import CHECKED_TYPES, Labels, check, check_identity, not_found
 from heapgraph.queries.parameters import Parameter
 
 if TYPE_CHECKING:
     from heapgraph.loader.heap.tables import HeapTables
-    from heapgraph.loader.lookups.objects import TableGraph
+    from heapgraph.loader.lookups import TableSource
 
 
 class StoredDump:
@@ -32,12 +33,12 @@ class StoredDump:
     ) -> None:
         self.store = store
         self.info = info
-        self.name = info.name  # as Cypher knows it
         # What answers call it: the name that it was asked for by. Commands accept either.
         self.label = label or self.name
         self.is_new = is_new  # whether this call loaded it
         self.file = file  # if it was given as a file
         self.is_exempt = False  # from redaction, because the caller takes the values out of its result
+        self._is_confirmed = not store.is_offline
 
     @classmethod
     def load(
@@ -74,7 +75,7 @@ class StoredDump:
         info, label, is_new = store.load(file, name, tags or {}, objects, member)
         dump = cls(store, info, is_new, member or file, label)
         if objects:
-            dump._add_objects()
+            dump.info = store.add_objects(info)
         return dump
 
     @classmethod
@@ -106,6 +107,11 @@ class StoredDump:
         return f"<Dump {self.name}: {self.info.objects:,} objects>"
 
     @property
+    def name(self) -> str:
+        """As Cypher knows it."""
+        return self.info.name
+
+    @property
     def labelled_info(self) -> DumpInfo:
         return self.info.replace(name=self.label)
 
@@ -119,32 +125,36 @@ class StoredDump:
         return dict(tag.split("=", 1) for tag in self.info.tags)
 
     def add_timeline(self, timeline: Timeline) -> None:
-        self.info = self.store.loader.add_timeline(self.info, timeline)
+        from heapgraph.loader.timelines import properties_of
+
+        changed = properties_of(timeline)
+        if self.info.timeline != changed["timeline"] and not self.store.add_timeline_offline(
+            self.info, timeline
+        ):
+            self.store.loader.add_timeline(self.in_server().info, timeline)
+        self.info = self.info.replace(**changed)
+
+    def in_server(self) -> Self:
+        """Call it before `name` goes into Cypher: the dump may have been found without the server."""
+        if not self._is_confirmed:
+            info = self.store.confirm(self.info)
+            if info is None and not (self.file and self.file.is_file()):
+                raise NotFoundError(f"The dump {self.label} is no longer in the store.", "Load it again.")
+            info = info or StoredDump.load(self.store, self.file or "").info
+            self.info, self._is_confirmed = info.replace(modified_at=self.info.modified_at), True
+        return self
 
     def query(self, name: str, /, **parameters: Any) -> Rows:
         return run_query(self.store, name, [self], parameters)
 
-    def look_up(self, name: str, /, **parameters: Any) -> list[Row]:
-        """Like `query`, for the queries about single objects. It does not wait for all objects to be written."""
-        objects = None if self.info.has_objects else self.table_graph
-        if objects is None:
-            return self.query(name, **parameters)
-        from heapgraph.loader.lookups import LOOKUPS
-
-        query = catalog.find(name)
-        self.require(*query.needs - {"objects"})
-        values = runner.bind(query, {"dump": self.name, **parameters})
-        del values["dump"]
-        if "address" in values and not len(objects.rows_at([values["address"]])):
-            raise not_found("address", [self.label], values["address"])
-        return LOOKUPS[name](objects, **values)
+    def look_up(self, name: str, /, **parameters: Any) -> Rows:
+        return look_up(name, self, **parameters)
 
     @cached_property
-    def table_graph(self) -> "TableGraph | None":
-        """Not part of the stable API."""
-        from heapgraph.loader.lookups.objects import TableGraph
+    def _table_source(self) -> "TableSource | None":
+        from heapgraph.loader.lookups import TableSource
 
-        return TableGraph(tables) if (tables := self.local_tables()) else None
+        return TableSource(tables, self.info) if (tables := self.local_tables()) else None
 
     def require(self, *needs: str) -> Self:
         """Refuse a question that this dump cannot answer, and load its objects if they are needed."""
@@ -181,31 +191,16 @@ class StoredDump:
                 "On CRuby, take one with the file that `heapgraph agent` names: plain dumps lack the pairs.",
             )
         if "objects" in needs:
-            self._add_objects()
+            self.info = self.store.add_objects(self.in_server().info)
         return self
-
-    def _add_objects(self) -> None:
-        if not self.info.has_objects:
-            self.store.loader.add_objects(self.name, self._own_tables())
-            self.info = self.info.replace(levels=["outline", "objects"])
 
     def tables(self) -> "HeapTables":
         """The parsed tables. Not part of the stable API."""
-        return self.require()._own_tables()
-
-    def _own_tables(self) -> "HeapTables":
-        if tables := self.store.loader.tables(self.info.digest):
-            return tables
-        info = self.info
-        flag = "--redact" if info.redacted else "--no-redact"
-        raise DumpError(
-            f"This needs the parsed tables of the dump {self.name}, which {info.loaded_by} has and you do not.",
-            f"Have them run `heapgraph load {info.source} {flag}`, or run that on a copy of the file.",
-        )
+        return self.require().store.own_tables(self.info)
 
     def local_tables(self) -> "HeapTables | None":
         """None if somebody else loaded the dump, on a shared server. Not part of the stable API."""
-        return self.require().store.loader.tables(self.info.digest)
+        return self.require().store.tables(self.info)
 
 
 # A loaded dump, a file, `-` for standard input or, if there is no such file, a loaded dump's name.
@@ -216,6 +211,34 @@ def tables_of(dumps: Sequence[StoredDump]) -> "list[HeapTables] | None":
     """None unless this user has the tables of every dump."""
     found = [tables for dump in dumps if (tables := dump.local_tables())]
     return found if len(found) == len(dumps) else None
+
+
+def look_up(name: str, /, *dumps: StoredDump, **parameters: Any) -> Rows:
+    """The rows of `query_series`, but from the tables where they can answer, which needs no server.
+
+    This is the only place that chooses between the two.
+    """
+    from heapgraph.loader import lookups
+
+    sources = [source for dump in dumps if name in lookups.QUERIES and (source := dump._table_source)]
+    if len(sources) < len(dumps):
+        return query_series(name, *dumps, **parameters)
+    query = catalog.find(name)
+    for dump in dumps:
+        dump.require(*query.needs - {"objects"})
+    if "identity" in query.needs:
+        check_identity([dump.labelled_info for dump in dumps])
+    slots = {slot.name: dump.name for slot, dump in zip(_dump_slots(query), dumps, strict=True)}
+    values = {key: value for key, value in runner.bind(query, slots | parameters).items() if key not in slots}
+    for each in query.parameters:
+        value = values.get(each.name)
+        if (
+            value
+            and each.type in CHECKED_TYPES
+            and not any(source.has(each.type, value) for source in sources)
+        ):
+            raise not_found(each.type, [dump.label for dump in dumps], value)
+    return Rows(lookups.answer(name, sources, values), list(query.returns))
 
 
 def query_series(name: str, /, *dumps: StoredDump, **parameters: Any) -> Rows:
@@ -231,6 +254,8 @@ def run_query(store: Store, name: str, dumps: Sequence[DumpReference], given: Ma
     values, labels = query_arguments(store, query, dumps, given)
     if query.topic == "yours" and not any(values.get(slot.name) for slot in _dump_slots(query)):
         store.check_all_dumps()
+    if query.topic == "yours":
+        cover_query(store, query.cypher, runner.bind(query, values))
     rows = runner.run(store.database, query, values, store.timeout, labels)
     if not rows:  # which must not be because somebody has dropped a dump meanwhile
         for dump in dumps:
@@ -251,6 +276,7 @@ def query_arguments(
     store: Store, query: catalog.Query, dumps: Sequence[DumpReference], given: Mapping[str, Any]
 ) -> tuple[Row, Labels]:
     """The values with the dumps' names filled in, and what answers call each dump."""
+    store.use_server()
     values = dict(given)
     labels: dict[str, str] = {}
     remaining = list(dumps)
@@ -270,9 +296,9 @@ def query_arguments(
                 f"The query {query.name} needs more dumps.", f"Run: heapgraph query {query.name} {wanted}"
             )
         references = slot.convert(chosen) if slot.type == "dumps" else [chosen]
-        found = [
-            StoredDump.find(store, reference).require(*query.needs - {"objects"}) for reference in references
-        ]
+        found = [StoredDump.find(store, reference).in_server() for reference in references]
+        for dump in found:
+            dump.require(*query.needs - {"objects"})
         used += found
         values[slot.name] = [dump.name for dump in found] if slot.type == "dumps" else found[0].name
         labels |= {dump.name: dump.label for dump in found}

@@ -60,7 +60,7 @@ class Benchmark:
     def first_run(self) -> None:
         """No compiled kernels, no AOT caches and no home; only the download is spared."""
         peer = self.other_python and report("the demo, other install", self._demo(self.other_python))
-        report("the demo, fresh install", self._demo(sys.executable), peer, 0.5)
+        report("the demo, fresh install", self._demo(sys.executable), peer)
         report("the demo, kernels compiled", self._demo(sys.executable, has_kernels=True), peer)
 
     def million(self) -> None:
@@ -69,14 +69,23 @@ class Benchmark:
         with self._home() as home:
             report("top, new file, server running", home("top", files[0]), reap, 0.35)
             self._first_questions(home, files[0], reap, "")
-            for words in (["top"], ["why", LEAKED]):
-                home("db", "stop")
-                report(f"{words[0]}, loaded, server stopped", home(*words, files[0]), reap, 0.3)
+            report("its first Cypher query", home("top", files[0], "--by", "site"), reap)
             home("db", "stop")
+            for words in (["top"], ["why", LEAKED]):
+                report(f"{words[0]}, loaded, server stopped", home(*words, files[0]), reap, 0.1)
             report("db start alone", home("db", "start"), reap)
             home.empty()
             home("db", "stop")
-            report("top, new file, server stopped", home("top", files[0]), reap, 1.0)
+            report("top, new file, server stopped", home("top", files[0]), reap, 0.75)
+            report("its first Cypher query, server stopped", home("top", files[0], "--by", "site"), reap)
+
+    def cold_cypher(self) -> None:
+        """A question that needs the server, which starts while the file is parsed."""
+        file = self._rails(1_000_000)[0]
+        reap = self._reap(file)
+        with self._home() as home:
+            home("db", "stop")
+            report("top --by site, new file, server stopped", home("top", file, "--by", "site"), reap)
 
     def verdict(self) -> None:
         files = self._rails(1_000_000)
@@ -96,7 +105,7 @@ class Benchmark:
         reap = self._reap(file)
         with self._home() as home:
             home("load", EXAMPLES[0])
-            self.loaded["load"] = report("load, beside one small dump", home("load", file), reap, 3)
+            self.loaded["load"] = report("load, beside one small dump", home("load", file), reap)
             for name, result in self._questions(home, file).items():
                 self.loaded[name] = report(f"{name}, objects loaded", result, reap, 0.1)
 
@@ -105,7 +114,7 @@ class Benchmark:
         reap = self._reap(files[0])
         with self._home() as home:
             home("load", *files[:2])
-            report("load, beside two others", home("load", files[2]), reap, 5)
+            report("load, beside two others", home("load", files[2]), reap)
 
     def uri(self) -> None:
         file = self._rails(1_000_000)[0]
@@ -113,9 +122,7 @@ class Benchmark:
         with self._home() as home:
             server = home.json("db", "status")
             password = Path(server["password_file"]).read_text().strip()
-            report(
-                "load by --uri", home("load", file, "--uri", server["uri"], NEO4J_PASSWORD=password), reap, 4
-            )
+            report("load by --uri", home("load", file, "--uri", server["uri"], NEO4J_PASSWORD=password), reap)
 
     def ten_million(self) -> None:
         file = self._rails(10_000_000)[0]
@@ -137,7 +144,9 @@ class Benchmark:
         with self._home() as home:
             results = {"load": home("load", file)}
             for name, result in (results | self._questions(home, file)).items():
-                report(f"10M: {name} against 1M", result, self.loaded.get(name), 12 if name == "load" else 2)
+                report(
+                    f"10M: {name} against 1M", result, self.loaded.get(name), None if name == "load" else 2
+                )
 
     def shapes(self) -> None:
         (ordinary, *_) = self._rails(1_000_000)
@@ -184,11 +193,11 @@ class Benchmark:
     def _first_questions(self, home: Home, file: Path, reap: Measure, prefix: str) -> None:
         """While only the outline is in Neo4j."""
         why = report(
-            f"{prefix}first why, after top", home("why", LEAKED, file, "--format", "json"), reap, 0.25
+            f"{prefix}first why, after top", home("why", LEAKED, file, "--format", "json"), reap, 0.15
         )
         address = json.loads(why.output)["paths"][0]["steps"][-1]["address"]
         for words in (["show", address], ["walk", "--address", address]):
-            report(f"{prefix}first {words[0]}, after top", home(*words, file), reap, 0.25)
+            report(f"{prefix}{words[0]}, after that", home(*words, file), reap, 0.1)
 
     def _questions(self, home: Home, file: Path) -> dict[str, Measure]:
         address = home.json("why", LEAKED, file)["paths"][0]["steps"][-1]["address"]

@@ -64,10 +64,10 @@ class SharedLock:
                     os.close(self._descriptor)
 
     @contextmanager
-    def alone(self, patience: float) -> Iterator[bool]:
-        """Whether all others let go within `patience` seconds. If so, newcomers wait until the block ends."""
+    def alone(self, timeout: float) -> Iterator[bool]:
+        """Whether all others let go within `timeout` seconds. If so, newcomers wait until the block ends."""
         with self.held():
-            deadline = time.monotonic() + patience
+            deadline = time.monotonic() + timeout
             try:
                 while not (taken := _take(self._descriptor, fcntl.LOCK_EX)) and time.monotonic() < deadline:
                     time.sleep(0.05)

@@ -16,13 +16,13 @@ def open_private(path: Path, mode: Literal["wb", "ab", "xb"] = "wb") -> IO[bytes
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A new private file, which becomes `path` in one step if the block succeeds, and is deleted if not."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
-        with open_private(draft, "xb") as file:
+        with open_private(temporary, "xb") as file:
             yield file
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def write_private(path: Path, content: bytes | memoryview) -> None:

@@ -29,7 +29,7 @@ def size(amount: float) -> str:
 
 
 def signed_size(amount: float) -> str:
-    return "+" * (amount >= 0) + size(amount)
+    return f"+{size(amount)}" if amount >= 0 else size(amount)
 
 
 def duration(seconds: float) -> str:

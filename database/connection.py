@@ -15,7 +15,7 @@ from heapgraph.common.rows import Rows
 from heapgraph.database.address import Address
 from heapgraph.database.driver_internals import transaction_number
 from heapgraph.database.failures import OLDEST_SERVER, NeedsRestartError, explain, too_old
-from heapgraph.database.managed import ManagedServer, room
+from heapgraph.database.managed import ManagedServer, disk_space
 from heapgraph.database.values import plain
 
 Parameters = Mapping[str, Any]
@@ -55,6 +55,10 @@ class Database:
         self.connect()
         assert self._address
         return self._address
+
+    @property
+    def is_managed(self) -> bool:
+        return self._given is None
 
     def connect(self) -> neo4j.Driver:
         with self._connecting:
@@ -104,6 +108,14 @@ class Database:
         work = neo4j.unit_of_work(timeout=timeout)(_run)
         return self._ask(lambda session: session.execute_read(work, cypher, parameters), writing=False)
 
+    def plan(self, cypher: str, parameters: Parameters) -> Mapping[str, Any]:
+        """How the server would run it. Nothing is run."""
+
+        def work(session: neo4j.Session) -> Mapping[str, Any]:
+            return session.run(f"EXPLAIN {cypher}", dict(parameters)).consume().plan or {}
+
+        return self._ask(work, writing=False)
+
     def write(self, cypher: str, parameters: Parameters | None = None) -> Rows:
         """One transaction, retried after a deadlock or a change of leader."""
         work = _run if self._given else _run_counted
@@ -132,10 +144,10 @@ class Database:
 
         return self._ask(work, writing=False)
 
-    def require_room(self, needed: int = 0) -> None:
+    def require_space(self, needed: int = 0) -> None:
         """Refuse to add `needed` bytes to the managed store if that would leave its disk nearly full."""
         if self.server:
-            self.server.require_room(needed + room.RESERVE_BYTES)
+            self.server.require_space(needed + disk_space.RESERVE_BYTES)
 
     def _ask(self, work: Callable[[neo4j.Session], Result], writing: bool) -> Result:
         """After a failed write to its files, Neo4j refuses to begin any transaction until it is restarted."""
@@ -154,7 +166,7 @@ class Database:
     def _session(self, writing: bool) -> Iterator[neo4j.Session]:
         driver = self.connect()
         if writing and self.server:
-            self.server.require_room(room.LEAST_BYTES)
+            self.server.require_space(disk_space.MIN_BYTES)
         with (
             self._explained(self.address, writing),
             driver.session(
@@ -168,13 +180,13 @@ class Database:
         try:
             yield
         except (neo4j.exceptions.GqlError, neo4j.exceptions.DriverError) as error:
-            failure = explain(error, address, self._given is None, writing)
+            failure = explain(error, address, self.is_managed, writing)
             if (
                 self.server
                 and isinstance(error, neo4j.exceptions.DatabaseError)
                 and not isinstance(failure, NeedsRestartError)
             ):
-                room.refuse_if_full(self.server.folder, f"{error} {self._status_message()}")
+                disk_space.refuse_if_full(self.server.folder, f"{error} {self._status_message()}")
             raise failure from None
 
     def _status_message(self) -> str:

@@ -78,7 +78,7 @@ LABELS = {
         {
             "name": "The name.",
             "digest": "Identifies the content, sidecar and redaction.",
-            "alias_of": "The dump that this is a second name for.",
+            "alias_of": "The dump that this is an alias for.",
             "writer": "The process that is writing or deleting the dump, if any.",
             "heartbeat": "When that process last reported, in milliseconds.",
         },

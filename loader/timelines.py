@@ -45,8 +45,10 @@ def read_timelines(path: Path, progress: Progress) -> Iterator[Timeline]:
         yield timeline
 
 
-def digest_of(timeline: Timeline) -> str:
-    return xxhash.xxh3_64_hexdigest("\n".join(map(timelines.encode, timeline.records)).encode())
+def properties_of(timeline: Timeline) -> dict[str, str | bool]:
+    """What a `Dump` node says of its time line."""
+    digest = xxhash.xxh3_64_hexdigest("\n".join(map(timelines.encode, timeline.records)).encode())
+    return {"timeline": digest, "followed": bool(timeline.tracks)}
 
 
 def timeline_nodes(timeline: Timeline, is_redacted: bool) -> list[Nodes]:

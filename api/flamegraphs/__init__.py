@@ -1,7 +1,6 @@
 """A heap as weighted stacks: by what retains it, by where it was allocated, or by where it grew."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -18,9 +17,8 @@ from heapgraph.api.series import as_series
 from heapgraph.api.stored import StoredDump
 from heapgraph.common.arguments import FlamegraphOf, flamegraph_kind
 from heapgraph.common.errors import UsageError
-from heapgraph.common.notation import TRACER
 
-__all__ = ["Flamegraph", "FlamegraphOf", "FlamegraphUnit", "Frame", "flamegraph", "without_tracer"]
+__all__ = ["Flamegraph", "FlamegraphOf", "FlamegraphUnit", "Frame", "flamegraph"]
 
 
 def flamegraph(
@@ -97,17 +95,7 @@ def _growth(since: StoredDump, dump: StoredDump, unit: FlamegraphUnit) -> Flameg
     earlier, later = series.dumps
     frames = changes(earlier, later)
     shrinkage = -sum(min(frame.weight(unit), 0) for frame in frames)
-    tracer = sum(frame.weight(unit) for frame in frames if TRACER in frame.stack)
-    return Flamegraph(
-        later.label, "growth", unit, *_weighed(frames, unit), earlier.label, shrinkage, tracer_change=tracer
-    )
-
-
-def without_tracer(growth: Flamegraph) -> Flamegraph:
-    """The tracer's table is resized by megabytes at a time, which would hide what the program did."""
-    total, frames = _weighed((frame for frame in growth.frames if TRACER not in frame.stack), growth.unit)
-    shrinkage = growth.shrinkage + min(growth.tracer_change, 0)
-    return replace(growth, total=total, frames=frames, shrinkage=shrinkage, tracer_change=0)
+    return Flamegraph(later.label, "growth", unit, *_weighed(frames, unit), earlier.label, shrinkage)
 
 
 def _weighed(frames: Iterable[Frame], unit: FlamegraphUnit) -> tuple[int, list[Frame]]:

@@ -47,4 +47,3 @@ class Flamegraph:
     since: str | None = None
     shrinkage: int = 0  # for growth: what other paths lost, so the net change is `total - shrinkage`
     untraced: int = 0  # for allocated: what has no site, and so no frame
-    tracer_change: int = 0  # for growth: the part of the net change that is the allocation tracer's own table

@@ -23,7 +23,7 @@ def _forks(dumps: list[StoredDump]) -> list[list[StoredDump]]:
     is_comparable = len({dump.info.hash_key for dump in dumps}) == 1 and dumps[0].info.stable_addresses
     if len(dumps) < _TWO_PAIRS or all(dump.info.pid for dump in dumps) or not is_comparable:
         return [dumps]
-    from heapgraph.loader.analysis.kinship import workers_among
+    from heapgraph.loader.analysis.worker_grouping import workers_among
 
     tables = tables_of(dumps)
     return [[dumps[at] for at in group] for group in workers_among(tables)] if tables else [dumps]

@@ -27,10 +27,10 @@ def live_redaction(asked: bool | None) -> Redaction:
 def _copy(raw: DumpFiles, saved: DumpFiles, progress: Progress) -> None:
     from heapgraph.loader.readers.source import open_source
     from heapgraph.loader.redaction.files import Redactor
-    from heapgraph.loader.store.shelf import Shelf
+    from heapgraph.loader.store.table_cache import TableCache
 
     # The home's key, since a later command may continue the series, and equal strings must stay equal.
-    redactor = Redactor(Shelf().key)
+    redactor = Redactor(TableCache().key)
     with (
         progress.step("Taking the values out of the dump"),
         open_source(_reopened(raw.heap), Progress(), allow_truncated=True, shown=Path("the dump")) as source,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
-from heapgraph.api.flamegraphs import Flamegraph, flamegraph, without_tracer
+from heapgraph.api.flamegraphs import Flamegraph, flamegraph
 from heapgraph.api.leaks import LeakReport, find_leaks
 from heapgraph.api.redaction.results import without_values
 from heapgraph.api.report import tables
@@ -69,7 +69,7 @@ def _gathered(dumps: list[StoredDump], undumped: Sequence[Timeline]) -> HeapRepo
         dumps=[{fact: getattr(dump.labelled_info, fact) for fact in _DUMP_FACTS} for dump in ordered],
         holds_values=not all(dump.info.redacted for dump in dumps),
         retained=flamegraph(last),
-        growth=without_tracer(flamegraph(last, since=first)) if first else None,
+        growth=flamegraph(last, since=first) if first else None,
         classes=tables.classes(first, last),
         sites=sites,
         gems=gems,

@@ -6,7 +6,6 @@ from operator import itemgetter
 
 from heapgraph.api.report.sites import remove_turnover
 from heapgraph.api.stored import StoredDump, query_series
-from heapgraph.common.notation import TRACER
 from heapgraph.common.origins import gem_of
 from heapgraph.common.rows import Row
 
@@ -71,7 +70,7 @@ def _compared(query: str, key: str, first: StoredDump | None, last: StoredDump) 
         for name, row in rows.items():
             for figure in ("objects", "bytes"):
                 row[f"growth_{figure}"] = row[figure] - earlier.get(name, {}).get(figure, 0)
-    return [row for name, row in rows.items() if name != TRACER]
+    return list(rows.values())
 
 
 def _notable(largest_first: list[Row]) -> list[Row]:

@@ -5,10 +5,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from heapgraph.api.comparing import compare_objects
 from heapgraph.api.object_names import ObjectName, Resolver
 from heapgraph.api.retention import find_object
-from heapgraph.api.stored import StoredDump
+from heapgraph.api.stored import StoredDump, look_up
 from heapgraph.common.errors import DumpError
 
 _MOST = 50_000
@@ -51,8 +50,8 @@ def named_objects(dump: StoredDump, name: ObjectName) -> Starts:
 
 def new_objects(dump: StoredDump, since: StoredDump) -> Starts:
     most = 2 * _MOST
-    compacted = compare_objects("object-turnover", since, dump)[0]["compacted"]
-    rows = compare_objects("new-objects", since, dump, limit=most + 1, compacted=compacted)
+    compacted = look_up("object-turnover", since, dump)[0]["compacted"]
+    rows = look_up("new-objects", since, dump, limit=most + 1, compacted=compacted)
     types = {row["address"]: row["type"] for row in rows[:most]}
     starts = Starts(f"the objects that are new since {since.label}", types, any(r["estimate"] for r in rows))
     if len(rows) > most:

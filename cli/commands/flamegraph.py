@@ -29,7 +29,7 @@ def flamegraph(
     Example: heapgraph flamegraph 3.json --since 1.json -o growth.svg
     """
     kind = flamegraph_kind(of, since is not None)
-    result = graph.dump(dump).flamegraph(kind, since=since, unit=unit)
+    result = graph.dump(dump, eager=True).flamegraph(kind, since=since, unit=unit)
     drawn = marked_flamegraph(result) if output.partial_dumps else result
     output.emit(
         result,

@@ -87,6 +87,8 @@ def cypher(
 ) -> None:
     """Run your own Cypher. $dump is the dump whose file you gave last, unless -p sets it.
 
+    A query that can reach objects first loads those of the dumps that it names, or else of the last dump.
+
     Example: heapgraph cypher 'MATCH (c:Class {dump: $dump}) RETURN c.name, c.bytes LIMIT 5'
     """
     values = {

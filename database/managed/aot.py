@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from heapgraph.common.locks import is_locked, locked
-from heapgraph.database.managed import processes, room
+from heapgraph.database.managed import disk_space, processes
 from heapgraph.database.managed.jars import Distribution
 
 PROGRAMS = (processes.SERVER, processes.ADMIN_TOOL)
@@ -41,7 +41,7 @@ def make_in_background(distribution: Distribution) -> None:
         return
     with suppress(OSError), locked(distribution.folder):  # without the caches, starts are only slower
         folder.mkdir(parents=True, exist_ok=True)
-        if not is_locked(folder) and room.has_room(folder, _TRAINING_BYTES):
+        if not is_locked(folder) and disk_space.has_space(folder, _TRAINING_BYTES):
             with locked(folder) as lock:
                 arguments = [str(failure), str(os.getpid())]
                 processes.detach_module("training", arguments, folder / "training.log", lock)

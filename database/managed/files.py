@@ -1,11 +1,12 @@
 """The files of one managed server, and the record of its last run."""
 
-import json
 import os
 import socket
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from heapgraph.common import folders
 from heapgraph.common.locks import is_locked
@@ -93,12 +94,12 @@ class ServerFiles:
 
     def last_run(self) -> Run | None:
         try:
-            return Run(**json.loads(self.record.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+            return msgspec.json.decode(self.record.read_bytes(), type=Run)
+        except (FileNotFoundError, msgspec.DecodeError):
             return None
 
     def live_run(self) -> Run | None:
         return self.last_run() if is_locked(self.server_lock) else None
 
     def save(self, run: Run) -> None:
-        write_private(self.record, json.dumps(asdict(run)).encode())
+        write_private(self.record, msgspec.json.encode(run))

@@ -9,7 +9,7 @@ from pathlib import Path
 from heapgraph.common.errors import DatabaseError
 from heapgraph.common.locks import locked
 from heapgraph.common.progress import Progress
-from heapgraph.database.managed import aot, launch, processes, room, settings, stores
+from heapgraph.database.managed import aot, disk_space, launch, processes, settings, stores
 from heapgraph.database.managed.files import ServerFiles
 from heapgraph.database.managed.jars import Distribution
 
@@ -81,8 +81,10 @@ def run_importer(
             command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=store, env=environment
         ).returncode
     if status:
-        room.refuse_if_full(store.parent, launch.cause_in(log))
-        room.require_room(store.parent, room.LEAST_BYTES)  # a full disk also keeps the cause out of the log
+        disk_space.refuse_if_full(store.parent, launch.cause_in(log))
+        disk_space.require_space(
+            store.parent, disk_space.MIN_BYTES
+        )  # a full disk also keeps the cause out of the log
         raise DatabaseError(
             f"Neo4j's importer ended with status {status}, and nothing was changed: {launch.cause_in(log)}",
             f"Its output is in {log}. If it lacked memory, raise HEAPGRAPH_SERVER_MEMORY.",

@@ -17,7 +17,7 @@ from heapgraph.common.progress import Advance, Progress
 
 if TYPE_CHECKING:
     import requests
-from heapgraph.database.managed import room
+from heapgraph.database.managed import disk_space
 
 PINNED = Path(__file__).with_name("jars.txt")
 # A jar whose checksum matched gets this modification time. A write changes the time, so starts need not hash.
@@ -84,7 +84,7 @@ class Distribution:
             wanted = [jar for jar in self.jars if not (self._is_marked(jar) or self._verify(jar))]
             if wanted:
                 total = sum(jar.size for jar in wanted)
-                room.require_room(self.folder, total + room.RESERVE_BYTES)
+                disk_space.require_space(self.folder, total + disk_space.RESERVE_BYTES)
                 with progress.step(f"Downloading Neo4j {self.version}", total, "bytes") as advance:
                     self._download(wanted, advance)
             if self._unpacked_browser:
@@ -165,9 +165,9 @@ class Distribution:
 
 def _unpack(jar: Path) -> None:
     if not jar.with_suffix("").exists():
-        draft = jar.with_suffix(".unpacking")
-        shutil.unpack_archive(jar, draft, "zip")
-        draft.rename(jar.with_suffix(""))
+        temporary = jar.with_suffix(".unpacking")
+        shutil.unpack_archive(jar, temporary, "zip")
+        temporary.rename(jar.with_suffix(""))
 
 
 def _mark_if_intact(path: Path, jar: Jar) -> bool:

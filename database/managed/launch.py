@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from heapgraph.common.errors import DatabaseError
 from heapgraph.common.locks import is_locked, locked
 from heapgraph.common.progress import Progress
-from heapgraph.database.managed import aot, processes, room, settings, stores
+from heapgraph.database.managed import aot, disk_space, processes, settings, stores
 from heapgraph.database.managed.files import HOST, USERNAME, Run, ServerFiles
 from heapgraph.database.managed.jars import Distribution
 
@@ -73,8 +73,8 @@ def bring_up(files: ServerFiles, progress: Progress, training_flags: Sequence[st
 
 def _healed(files: ServerFiles, distribution: Distribution, error: _StartError, progress: Progress) -> bool:
     """Remove the cause of a failed start, if that can be done without loss."""
-    room.refuse_if_full(files.root, str(error))
-    room.require_room(files.root, room.LEAST_BYTES)
+    disk_space.refuse_if_full(files.root, str(error))
+    disk_space.require_space(files.root, disk_space.MIN_BYTES)
     if error.healed or distribution.discard_damaged():
         return True
     if _NOT_THE_STORES_FAULT.search(str(error)):
@@ -123,7 +123,7 @@ def _spawn(
     files: ServerFiles, distribution: Distribution, training_flags: Sequence[str], progress: Progress
 ) -> Run:
     memory = settings.server_memory()
-    room.require_room(files.root, room.LEAST_BYTES)
+    disk_space.require_space(files.root, disk_space.MIN_BYTES)
     distribution.install(progress)
     processes.end_java(files.root)  # a server may still run although its record or lock file is gone
     stores.prepare(files)

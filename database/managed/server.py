@@ -14,7 +14,7 @@ from heapgraph.common import folders
 from heapgraph.common.errors import DatabaseError
 from heapgraph.common.locks import SharedLock, is_locked, locked
 from heapgraph.common.progress import Progress
-from heapgraph.database.managed import room
+from heapgraph.database.managed import disk_space
 from heapgraph.database.managed.files import USERNAME, Run, ServerFiles
 
 _SECONDS_FOR_OTHERS_TO_FINISH = 3
@@ -77,13 +77,13 @@ class ManagedServer:
             return False
         with self._file_errors(), locked(self._files.control_lock):
             # A clean stop writes files, so on a full disk it would only hang.
-            return end_java(self._files.root, gently=room.has_room(self.folder, room.LEAST_BYTES))
+            return end_java(self._files.root, gently=disk_space.has_space(self.folder, disk_space.MIN_BYTES))
 
     def stop_failed(self, pid: int) -> None:
         """Stop a server that has stopped serving, unless another client has replaced it already."""
         from heapgraph.database.managed.processes import end_java
 
-        self.require_room(room.LEAST_BYTES)
+        self.require_space(disk_space.MIN_BYTES)
         with self._file_errors(), locked(self._files.control_lock):
             if (run := self._files.live_run()) and run.pid == pid:
                 # Whatever it wrote now could only add to the damage. The next start recovers from the log.
@@ -93,9 +93,9 @@ class ManagedServer:
     def folder(self) -> Path:
         return self._files.root
 
-    def require_room(self, needed: int) -> None:
+    def require_space(self, needed: int) -> None:
         with self._file_errors():
-            room.require_room(self.folder, needed)
+            disk_space.require_space(self.folder, needed)
 
     def graph_bytes(self) -> int:
         """The size of the graph's files, without the transaction logs."""

@@ -16,8 +16,8 @@ from heapgraph.common.sizes import parse_size
 from heapgraph.database.managed.files import HOST
 
 MIB = 1 << 20
-_LEAST_MEMORY = 512 * MIB
-_MOST_MEMORY = 16_384 * MIB
+_MIN_MEMORY = 512 * MIB
+_MAX_MEMORY = 16_384 * MIB
 # Below the range that systems use for outgoing connections, so that the same port is free at the next start.
 _PORTS = range(20_000, 32_000)
 _IDLE_MINUTES = 120
@@ -79,9 +79,9 @@ def server_memory() -> int:
     text = os.environ.get("HEAPGRAPH_SERVER_MEMORY")
     if not text:
         machine = min([psutil.virtual_memory().total, *cgroup_limits()])
-        return max(_LEAST_MEMORY, min(machine // 3, _MOST_MEMORY))
+        return max(_MIN_MEMORY, min(machine // 3, _MAX_MEMORY))
     with suppress(UsageError):
-        if (memory := parse_size(text, "HEAPGRAPH_SERVER_MEMORY", is_binary=True)) >= _LEAST_MEMORY:
+        if (memory := parse_size(text, "HEAPGRAPH_SERVER_MEMORY", is_binary=True)) >= _MIN_MEMORY:
             return memory
     raise UsageError(
         f"HEAPGRAPH_SERVER_MEMORY is {text!r}, which is not a size of 512M or more.",

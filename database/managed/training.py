@@ -106,16 +106,16 @@ def train(
     files: ServerFiles, program: str, record: Callable[[ServerFiles, Distribution, list[str]], None]
 ) -> None:
     distribution = Distribution()
-    recording, draft = files.root / "recording", files.root / "draft"
+    recording, temporary = files.root / "recording", files.root / "temporary"
     configuration = f"-XX:AOTConfiguration={recording}"
     record(files, distribution, ["-XX:AOTMode=record", configuration])
     command = processes.java_command(
-        files.root, "-Xmx2g", "-XX:AOTMode=create", configuration, f"-XX:AOTCache={draft}"
+        files.root, "-Xmx2g", "-XX:AOTMode=create", configuration, f"-XX:AOTCache={temporary}"
     )
     subprocess.run(command, env=processes.java_environment(distribution), check=True)
-    with draft.open("rb") as file:
+    with temporary.open("rb") as file:
         os.fsync(file.fileno())
-    draft.replace(aot.cache_file(distribution, program))
+    temporary.replace(aot.cache_file(distribution, program))
     recording.unlink()
 
 

@@ -23,7 +23,7 @@ def watch(files: ServerFiles, server: psutil.Process, idle_seconds: float) -> No
         if _has_connections(server) or is_locked(files.control_lock):
             files.clients_lock.touch()
         elif time.time() - files.clients_lock.stat().st_mtime > idle_seconds:
-            with clients.alone(patience=0) as unused:
+            with clients.alone(timeout=0) as unused:
                 if unused:
                     with locked(files.control_lock):
                         if is_alive(server):

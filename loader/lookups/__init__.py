@@ -1,15 +1,24 @@
-"""Answers the queries about single objects from the tables, while the objects are not in Neo4j.
+"""The fast path: some of the library's queries, answered from a dump's tables without the server.
 
-Each function gives the rows of the `.cypher` file of its name, and a test holds it to that. Nothing here
-may import numba, whose import alone takes longer than the answer.
+Each function gives the rows of the `.cypher` file of its name, and tests/queries/test_lookups.py holds it to that.
+Nothing here may import numba, whose import alone takes longer than the answer.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from heapgraph.common.rows import Row
-from heapgraph.loader.lookups import identity, neighbours, walking
+from heapgraph.loader.analysis.identity import Snapshot
+from heapgraph.loader.lookups import identity, neighbours, outline, walking
+from heapgraph.loader.lookups.source import TableSource
 
-LOOKUPS: dict[str, Callable[..., list[Row]]] = {
+__all__ = ["QUERIES", "TableSource", "answer"]
+
+_OF_OUTLINE: dict[str, Callable[..., list[Row]]] = {
+    "find-class": outline.find_class,
+    "top-classes": outline.top_classes,
+    "top-retainers": outline.top_retainers,
+}
+_OF_OBJECTS: dict[str, Callable[..., list[Row]]] = {
     "object": neighbours.one_object,
     "find-module": neighbours.find_module,
     "references": neighbours.references,
@@ -21,8 +30,19 @@ LOOKUPS: dict[str, Callable[..., list[Row]]] = {
     "walk-owners": walking.owners,
     "walk-referrers": walking.referrers,
 }
-COMPARISONS = {
+_OF_SERIES: dict[str, Callable[[Sequence[Snapshot], Row], list[Row]]] = {
     "object-turnover": identity.turnover,
     "new-objects": identity.new_objects,
     "kept-objects": identity.kept_objects,
 }
+QUERIES = frozenset({*_OF_OUTLINE, *_OF_OBJECTS, *_OF_SERIES})
+
+
+def answer(query: str, dumps: Sequence[TableSource], values: Row) -> list[Row]:
+    """`values` are the query's parameters, bound, and without those that name dumps."""
+    if query in _OF_SERIES:
+        return _OF_SERIES[query]([Snapshot(dump.tables, dump.info) for dump in dumps], values)
+    (dump,) = dumps
+    if query in _OF_OUTLINE:
+        return _OF_OUTLINE[query](dump, **values)
+    return _OF_OBJECTS[query](dump.objects, **values)

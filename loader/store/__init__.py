@@ -1,1 +1,1 @@
-"""Keeps track of what is loaded: names, claims, and the tables kept on disk."""
+"""Keeps track of what is loaded: names, leases, and the tables kept on disk."""

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from heapgraph.common.users import whoami
-from heapgraph.loader.store.inventory import Facts, tag_list
+from heapgraph.loader.store.dump_files import Properties, tag_list
 
 OUTLINE_ONLY, BOTH_LEVELS = ["outline"], ["outline", "objects"]
 _REDACTED = "-redacted"
@@ -40,14 +40,14 @@ class Request:
         return self.redact_by_default if self.redact is None else self.redact
 
     def digest(self, content_digest: str) -> str:
-        return content_digest + _REDACTED * self.redacts
+        return content_digest + _REDACTED if self.redacts else content_digest
 
     def acceptable_digests(self, content_digest: str) -> list[str]:
         if self.redact is None:
             return [content_digest, content_digest + _REDACTED]
         return [self.digest(content_digest)]
 
-    def facts(self) -> Facts:
+    def properties(self) -> Properties:
         return {
             "levels": BOTH_LEVELS if self.objects else OUTLINE_ONLY,
             "redacted": self.redacts,

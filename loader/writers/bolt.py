@@ -7,12 +7,12 @@ from typing import Any
 from heapgraph.common.rows import Row
 from heapgraph.database.schema import LABELS, MARKER, RELATIONSHIPS
 from heapgraph.loader.outline.elements import Columns, Nodes, Outline
-from heapgraph.loader.store.claims import Claim
+from heapgraph.loader.store.leases import Lease
 
 BATCH = 20_000
 
 
-def write_graph(claim: Claim, graph: Outline) -> None:
+def write_graph(lease: Lease, graph: Outline) -> None:
     """For a graph that is small enough to hold in lists."""
 
     def write(nodes: Nodes) -> tuple[str, list[int]]:
@@ -21,7 +21,7 @@ def write_graph(claim: Claim, graph: Outline) -> None:
             for each in graph.relationships
             if each.start_label == each.end_label == nodes.label
         }
-        created = create_linked_nodes(claim, *nodes, links) if links else create_nodes(claim, *nodes)
+        created = create_linked_nodes(lease, *nodes, links) if links else create_nodes(lease, *nodes)
         return nodes.label, created
 
     largest_first = sorted(graph.nodes, key=lambda nodes: -sum(map(len, nodes.columns.values())))
@@ -30,16 +30,16 @@ def write_graph(claim: Claim, graph: Outline) -> None:
     for type_name, start_label, starts, end_label, ends, columns in graph.relationships:
         if start_label != end_label:
             start_ids, end_ids = [ids[start_label][at] for at in starts], [ids[end_label][at] for at in ends]
-            create_relationships(claim, type_name, start_ids, end_ids, columns)
+            create_relationships(lease, type_name, start_ids, end_ids, columns)
 
 
-def create_nodes(claim: Claim, label: str, columns: Columns) -> list[int]:
+def create_nodes(lease: Lease, label: str, columns: Columns) -> list[int]:
     """Return their internal ids, which is by far the fastest way to find them again."""
-    return [node for batch in _batches(columns) for node in create_linked_nodes(claim, label, batch, {})]
+    return [node for batch in _batches(columns) for node in create_linked_nodes(lease, label, batch, {})]
 
 
 def create_linked_nodes(
-    claim: Claim, label: str, columns: Columns, links: Mapping[str, Columns]
+    lease: Lease, label: str, columns: Columns, links: Mapping[str, Columns]
 ) -> list[int]:
     """One batch of nodes with the relationships among them, which then need no lookups and no locks.
 
@@ -54,11 +54,11 @@ def create_linked_nodes(
         statement.add(f"WITH i, nodes[{cells.pop('start')}] AS a, nodes[{cells.pop('end')}] AS b")
         statement.add(f"{_create_relationship(type_name, cells)} }}")
     statement.add("RETURN [n IN nodes | id(n)] AS ids")
-    return list(statement.run(claim)["ids"])
+    return list(statement.run(lease)["ids"])
 
 
 def create_relationships(
-    claim: Claim, type_name: str, starts: Sequence[int], ends: Sequence[int], columns: Columns
+    lease: Lease, type_name: str, starts: Sequence[int], ends: Sequence[int], columns: Columns
 ) -> None:
     for batch in _batches({"start": starts, "end": ends, **columns}):
         statement = _Statement()
@@ -67,7 +67,7 @@ def create_relationships(
             f"MATCH (a) WHERE id(a) = {cells.pop('start')} MATCH (b) WHERE id(b) = {cells.pop('end')}"
         )
         statement.add(f"{_create_relationship(type_name, cells)} RETURN count(*) AS created")
-        statement.run(claim)
+        statement.run(lease)
 
 
 class _Statement:
@@ -87,9 +87,9 @@ class _Statement:
         self.add(f"UNWIND range(0, size($columns[{first}]) - 1) AS i")
         return {name: f"$columns[{number}][i]" for number, name in enumerate(columns, first)}
 
-    def run(self, claim: Claim) -> Row:
-        claim.database.require_room()  # other programs may be filling the disk too
-        (row,) = claim.write(" ".join(self._clauses), columns=self._columns)
+    def run(self, lease: Lease) -> Row:
+        lease.database.require_space()  # other programs may be filling the disk too
+        (row,) = lease.write(" ".join(self._clauses), columns=self._columns)
         self._columns.clear()  # the driver keeps its parameters in a cycle, which is collected late
         return row
 

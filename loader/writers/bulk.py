@@ -6,10 +6,10 @@ from typing import Any
 
 from heapgraph.common.progress import Progress
 from heapgraph.database.connection import Database
-from heapgraph.database.managed import room
+from heapgraph.database.managed import disk_space
 from heapgraph.database.schema import MARKER
 from heapgraph.database.store import is_untouched, store_id
-from heapgraph.loader.store.inventory import Stored
+from heapgraph.loader.store.dump_files import DumpFiles
 
 # Measured on two cores; only their ratios matter.
 _RESTART_SECONDS = 22
@@ -25,7 +25,7 @@ class Rebuild:
         self._database, self._progress = database, progress
         self._bookkeeping = self._read_bookkeeping() if database.server else []
 
-    def replace(self, dumps: list[Stored], workspace: Path, seconds_over_bolt: float) -> bool:
+    def replace(self, dumps: list[DumpFiles], workspace: Path, seconds_over_bolt: float) -> bool:
         """Make `dumps` the whole store. If that is slower or unsafe, change nothing and return False."""
         server = self._database.server
         seconds = _RESTART_SECONDS + sum(
@@ -40,8 +40,8 @@ class Rebuild:
             )
             return False
         # The old store stays until the new one is whole, and the importer's input takes about half as much again.
-        if not room.has_room(
-            server.folder, room.RESERVE_BYTES + sum(dump.store_bytes for dump in dumps) * 3 // 2
+        if not disk_space.has_space(
+            server.folder, disk_space.RESERVE_BYTES + sum(dump.store_bytes for dump in dumps) * 3 // 2
         ):
             return False
         folder = workspace / "import"
@@ -54,28 +54,26 @@ class Rebuild:
         store_id(self._database)  # builds the indexes
         return replaced is not None
 
-    def _write_files(self, dumps: list[Stored], folder: Path) -> list[str]:
+    def _write_files(self, dumps: list[DumpFiles], folder: Path) -> list[str]:
         from heapgraph.loader.heap.tables import HeapTables
         from heapgraph.loader.outline.elements import open_outline
         from heapgraph.loader.writers.object_graph import ObjectGraph
         from heapgraph.loader.writers.parquet import ImportFiles
 
         files = ImportFiles(folder)
-        graphs = {
-            dump.facts["name"]: ObjectGraph(HeapTables.open(dump.folder)) for dump in dumps if dump.objects
-        }
+        graphs = {dump.name: ObjectGraph(HeapTables.open(dump.folder)) for dump in dumps if dump.objects}
         with self._progress.step(
             "Preparing the import", sum(graph.size() for graph in graphs.values())
         ) as advance:
             for dump in dumps:
-                name = dump.facts["name"]
-                files.add_node("Dump", dump.facts)
+                name = dump.name
+                files.add_node("Dump", dump.properties)
                 files.add_outline(name, open_outline(dump.folder))
                 if name in graphs:
                     files.add_objects(name, graphs[name], advance)
         store, *names = self._bookkeeping
-        for name in names:
-            files.add_node("HeapgraphName", name)
+        for properties in names:
+            files.add_node("HeapgraphName", properties)
         files.add_node(
             "HeapgraphStore", {"format": store["format"], "id": store["id"], "imported": files.nodes + 1}
         )

@@ -11,7 +11,7 @@ from heapgraph.loader.heap.columns import Array
 from heapgraph.loader.heap.tables import HeapTables
 from heapgraph.loader.kernels.parallel import in_parallel
 from heapgraph.loader.outline.elements import Columns
-from heapgraph.loader.store.claims import Claim
+from heapgraph.loader.store.leases import Lease
 from heapgraph.loader.writers import bolt
 from heapgraph.loader.writers.object_graph import ObjectGraph
 
@@ -20,11 +20,11 @@ _MOST_REFERENCES = 8 * _BLOCK  # a block with more leaves its relationships for 
 _ENDS = ["start", "end"]
 
 
-def write_objects(claim: Claim, tables: HeapTables, progress: Progress) -> None:
+def write_objects(lease: Lease, tables: HeapTables, progress: Progress) -> None:
     """Neighbours in a heap mostly belong together, so most relationships go with their block of objects."""
     graph = ObjectGraph(tables)
     blocks = _Blocks(tables)
-    with progress.step(f"Writing the objects of {claim.dump}", graph.size()) as advance:
+    with progress.step(f"Writing the objects of {lease.dump}", graph.size()) as advance:
 
         def write_block(numbered: tuple[int, RecordBatch]) -> Array:
             number, objects = numbered
@@ -36,18 +36,18 @@ def write_objects(claim: Claim, tables: HeapTables, progress: Progress) -> None:
             )
             links = {type_name: _where(batch, blocks.is_inside(batch)) for type_name, batch in near.items()}
             columns = {name: _columns(batch, lambda rows: rows - first) for name, batch in links.items()}
-            ids = bolt.create_linked_nodes(claim, "Object", _lists(objects), columns)
+            ids = bolt.create_linked_nodes(lease, "Object", _lists(objects), columns)
             advance(objects.num_rows + sum(batch.num_rows for batch in links.values()))
             return np.array(ids, np.int64)
 
         ids = list(in_parallel(write_block, enumerate(graph.object_batches(_BLOCK))))
-        node_id = np.concatenate([*ids, np.array(bolt.create_nodes(claim, *graph.root_nodes()), np.int64)])
-        bolt.create_nodes(claim, *graph.location_nodes())
+        node_id = np.concatenate([*ids, np.array(bolt.create_nodes(lease, *graph.root_nodes()), np.int64)])
+        bolt.create_nodes(lease, *graph.location_nodes())
 
         def write_crossing(typed: tuple[str, RecordBatch]) -> int:
             type_name, batch = typed
             columns = dict(_columns(batch, node_id.take))
-            bolt.create_relationships(claim, type_name, columns.pop("start"), columns.pop("end"), columns)
+            bolt.create_relationships(lease, type_name, columns.pop("start"), columns.pop("end"), columns)
             return batch.num_rows
 
         # One at a time: two transactions that touch the same objects would deadlock.

@@ -1,5 +1,5 @@
 // question: Which dumps are loaded?
-// param: name str = null - Only the dump with this name, or second name.
+// param: name str = null - Only the dump with this name, or alias.
 // param: limit int = 10000 - Rows to return.
 // needs: outline
 // returns: dump

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
-from heapgraph.api.flamegraphs import Flamegraph, Frame, flamegraph, without_tracer
+from heapgraph.api.flamegraphs import Flamegraph, Frame, flamegraph
 from heapgraph.cli.render.flamegraph.stacks import as_folded
 from heapgraph.cli.render.flamegraph.svg import as_svg
 from heapgraph.cli.render.words import safe
@@ -175,15 +175,6 @@ def test_a_large_picture_stays_small_and_keeps_its_total():
     picture = as_svg(Flamegraph("large", "retained", "bytes", 200_000, frames))
     assert len(picture) < 1_000_000
     assert "Gem::*: 200 KB, 100.0%" in picture and "37,501 smallest frames" in picture
-
-
-def test_the_tracers_table_in_a_dump_of_an_older_heapgraph_is_told_apart():
-    frames = [Frame(["(VM)", "(allocation tracer)"], 0, 900), Frame(["Carts"], 1, 100)]
-    grown = Flamegraph("2", "growth", "bytes", 1000, frames, "1", 50, tracer_change=900)
-    assert "+900 B" in as_svg(grown)
-    shrunk = Flamegraph("2", "growth", "bytes", 100, frames[1:], "1", 950, tracer_change=-900)
-    expected = Flamegraph("2", "growth", "bytes", 100, frames[1:], "1", 50)
-    assert without_tracer(grown) == without_tracer(shrunk) == expected
 
 
 def test_an_empty_picture_says_so():

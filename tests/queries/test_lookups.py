@@ -1,10 +1,11 @@
-"""`why`, `show` and `walk` answer from the tables until the objects are written, and the same as after."""
+"""`why`, `show` and `walk` give the same answers from the tables as from Cypher."""
 
 import random
 
 import pytest
 
 import heapgraph
+from heapgraph.loader import lookups
 from support.heaps import Heap, unpacked
 
 
@@ -23,6 +24,8 @@ def awkward(path):
 
 def answers(dump, addresses, classes):
     found = {name: dump.why(name) for name in classes}
+    found["top"] = dump.top(limit=500), dump.top("class", 500), dump.top(limit=2)
+    found["classes"] = [dump.look_up("find-class", **{"class": part}) for part in ("a", "LINK", "Hash", "?!")]
     for address in addresses:
         found[address] = dump.why(address), dump.show(address), dump.show(address, limit=3)
     for address in addresses[::4]:
@@ -31,7 +34,7 @@ def answers(dump, addresses, classes):
 
 
 @pytest.mark.parametrize("source", ["awkward", "3.1", pytest.param("4.0", marks=pytest.mark.extended)])
-def test_the_tables_give_the_answers_of_the_graph(graph, tmp_path, source):
+def test_the_tables_give_the_answers_of_the_graph(graph, tmp_path, monkeypatch, source):
     file = tmp_path / "lookups.json"
     # The blank line makes it a dump that no other test has loaded with its objects.
     awkward(file) if source == "awkward" else file.write_bytes(unpacked(source) + b"\n" * 7)
@@ -47,9 +50,16 @@ def test_the_tables_give_the_answers_of_the_graph(graph, tmp_path, source):
         dump.why(name).paths[0].steps[-1].address for name in ("Shared", "Garbage") if source == "awkward"
     ]
 
+    asked, answer = set(), lookups.answer
+    monkeypatch.setattr(lookups, "answer", lambda name, *rest: asked.add(name) or answer(name, *rest))
     early = answers(dump, addresses, named)
     assert graph.dump(dump.name).info.levels == ["outline"]
-    late = answers(graph.load(file), addresses, named)
+    # test_survivors.py compares those that follow objects from dump to dump.
+    assert lookups.QUERIES - asked == {"object-turnover", "new-objects", "kept-objects"}
+
+    whole = graph.load(file)
+    monkeypatch.setattr(lookups, "QUERIES", frozenset())
+    late = answers(whole, addresses, named)
 
     assert [key for key in early if early[key] != late[key]] == []
 

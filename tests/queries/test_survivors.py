@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from heapgraph.api.comparing import compare_objects
 from heapgraph.api.leaks.observing import follow_growth, observe
+from heapgraph.api.stored import look_up
 from heapgraph.diagnosis.growth.finding import find_growth
 from support import outside
 
@@ -45,11 +45,11 @@ class Run:
     def check_tables_against_cypher(self):
         for numbers in [(1, 2), (2, 3), (3, 4), (1, 2, 3), (2, 3, 4)]:
             dumps = [self._graph.dump(self.file(number)) for number in numbers]
-            turnover = compare_objects("object-turnover", *dumps[-2:])
+            turnover = look_up("object-turnover", *dumps[-2:])
             assert turnover == self.ask("object-turnover", *numbers[-2:])
             query = "new-objects" if len(numbers) == 2 else "kept-objects"
             for narrowed in (TOKENS, {"limit": 700}):
-                rows = compare_objects(query, *dumps, compacted=turnover[0]["compacted"], **narrowed)
+                rows = look_up(query, *dumps, compacted=turnover[0]["compacted"], **narrowed)
                 expected = self.ask(query, *numbers, **narrowed)
                 assert (rows, rows.columns) == (expected, expected.columns)
 

@@ -56,9 +56,9 @@ def test_both_writers_give_the_same_graph_and_other_dumps_survive(store, imports
 
     new = store.load(DATA / "cruby" / "ruby-2.3.json.zst")
     assert imports() == 1
-    for dump, (facts, written) in zip(dumps, over_bolt, strict=True):
+    for dump, (properties, written) in zip(dumps, over_bolt, strict=True):
         imported = contents(store, dump.name)
-        assert store.dump(dump.name).info == facts
+        assert store.dump(dump.name).info == properties
         assert (list(written - imported)[:2], list(imported - written)[:2]) == ([], [])
     assert store.dump("alias").name == dumps[0].name
     assert new.why("Session").objects == 50

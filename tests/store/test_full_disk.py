@@ -8,7 +8,7 @@ import pytest
 
 import heapgraph
 from heapgraph import DatabaseError
-from heapgraph.database.managed import room
+from heapgraph.database.managed import disk_space
 from heapgraph.database.store import is_untouched
 from support import outside
 from support.heaps import Heap
@@ -80,7 +80,7 @@ def filled(home, but):
 def test_a_load_that_would_not_fit_is_refused_and_questions_are_still_answered(small_home, stored, tmp_path):
     pid = heapgraph.server_status().pid
     with heapgraph.connect() as graph:
-        with filled(small_home, but=room.RESERVE_BYTES + 1_000_000):
+        with filled(small_home, but=disk_space.RESERVE_BYTES + 1_000_000):
             with pytest.raises(
                 DatabaseError, match=r"not enough space on the disk of .*server: \d+ MB are free"
             ):
@@ -98,7 +98,7 @@ def test_a_disk_that_fills_during_a_load(small_home, stored, tmp_path, meanwhile
     file = things(tmp_path / "large.json", 9000)
     with heapgraph.connect() as graph, filled(small_home, but=2_000_000):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(room, "has_room", lambda *_: True)  # as if it filled just after each check
+            patch.setattr(disk_space, "has_space", lambda *_: True)  # as if it filled just after each check
             with pytest.raises(DatabaseError, match="ran out of space under Neo4j"):
                 graph.load(file)
         if meanwhile == "stop":
@@ -134,11 +134,11 @@ def test_an_interrupted_rebuild_goes_on(small_home, stored):
     heapgraph.stop_server()
     (small_home / "server" / "data" / "databases" / "neo4j" / "neostore").write_bytes(b"x" * 100)
 
-    def interrupt(claim, facts):
+    def interrupt(lease, properties):
         raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, heapgraph.connect() as graph, suppress(KeyboardInterrupt):
-        patch.setattr("heapgraph.loader.store.claims.Claim.publish", interrupt)
+        patch.setattr("heapgraph.loader.store.leases.Lease.publish", interrupt)
         graph.dumps()
         pytest.fail("nothing was rebuilt")
     with heapgraph.connect() as graph:

@@ -23,7 +23,7 @@ def small(path):
 
 def nodes_of(graph, name):
     cypher = "MATCH (n:_Heapgraph) WHERE n.dump = $name OR n.name = $name RETURN count(n) AS nodes"
-    return graph.cypher(cypher, {"name": name})[0]["nodes"]
+    return graph.database.read(cypher, {"name": name})[0]["nodes"]
 
 
 def test_loading_the_same_content_again_changes_nothing(cli, graph, tmp_path):

@@ -29,21 +29,35 @@ def restore(graph, home, recording, scratch):
     shutil.copytree(scratch / "tables", home / "tables" / store, dirs_exist_ok=True)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_its_graph_and_tables_answer(graph, home, tmp_path, version):
-    restore(graph, home, DATA / "stores" / f"format-{version}.tar.xz", tmp_path)
-    dumps = [graph.dump(f"format-{version}-{number}") for number in (1, 2, 3)]
+def test_every_format_has_a_recording():
+    assert all((DATA / "stores" / f"format-{each}.tar.xz").exists() for each in range(1, FORMAT_VERSION + 1))
+
+
+@pytest.mark.parametrize("recording", ["format-1", "format-1-second-release"])
+def test_its_graph_and_tables_answer(graph, cli, home, tmp_path, recording):
+    before = {dump.name for dump in graph.dumps()}
+    restore(graph, home, DATA / "stores" / f"{recording}.tar.xz", tmp_path)
+    restored = {dump.name: dump for dump in graph.dumps() if dump.name not in before}
+    dumps = [restored[f"format-1-{number}"] for number in (1, 2, 3)]
     try:
         (suspect,) = graph.leaks(*dumps).suspects
         assert (suspect.class_name, suspect.counts) == ("Receipt", [100, 200, 300])
         assert (suspect.sites[0].site, dumps[0].tags) == ("till.rb:7", {"host": "web"})
-        # The first was stored with its objects; the last is read from its tables, and then gets them.
-        assert [dumps[at].why("Receipt").objects for at in (0, 2)] == [100, 300]
-        assert len(dumps[2].query("instances", limit=500, **{"class": "Receipt"})) == 300
+        assert [dump.why("Receipt").objects for dump in dumps] == [100, 200, 300]
+        assert dumps[0].top(limit=500) == dumps[0].query("top-retainers", limit=500)
+        # The first was stored with its objects; the last gets them from its tables.
+        assert [len(dumps[at].query("instances", limit=500, **{"class": "Receipt"})) for at in (0, 2)] == [
+            100,
+            300,
+        ]
         assert dumps[1].whatif(suspect.holders[0].address).freed_objects == 400
+        assert "Receipt" in cli("report", *(dump.name for dump in dumps), "--format", "markdown").stdout
         for name, values in ("live-descendants", {"class": "Object"}), ("entry-keys", {"address": 8}):
             with pytest.raises(heapgraph.DumpError, match="does not"):
                 dumps[0].query(name, **values)
+        # Neither release stored `has_lost_records`.
+        lost = [name for name, dump in restored.items() if dump.info.has_lost_records]
+        assert lost == ([] if recording == "format-1" else ["damaged"])
     finally:
-        for dump in dumps:
-            graph.drop(dump.name)
+        for name in restored:
+            graph.drop(name)

@@ -33,7 +33,7 @@ def contents(graph, dump):
     def words(properties):
         return json.dumps({key: value for key, value in properties.items() if key != "dump"}, sort_keys=True)
 
-    nodes = graph.cypher(
+    nodes = graph.database.read(
         "MATCH (n {dump: $dump}) RETURN elementId(n) AS id, labels(n) AS labels, properties(n) AS properties, "
         "[(n)-[r]->(m) | [type(r), properties(r), elementId(m)]] AS out",
         {"dump": dump},

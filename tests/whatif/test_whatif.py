@@ -51,7 +51,7 @@ def planted(graph, tmp_path_factory):
 @pytest.fixture(params=["tables", "graph"])
 def ask(request, planted, monkeypatch):
     if request.param == "graph":
-        monkeypatch.setattr(planted.dump.store.loader, "tables", lambda digest: None)
+        monkeypatch.setattr(planted.dump.store, "tables", lambda info: None)
         monkeypatch.setattr("heapgraph.api.heaps._PAGE", 150)
     return lambda *addresses: whatif(planted.dump, *addresses)
 

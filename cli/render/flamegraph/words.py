@@ -32,11 +32,6 @@ def caveats(graph: Flamegraph) -> list[str]:
             f"Only growth is shown. Other paths shrank by {amount(graph.shrinkage, graph.unit)}, "
             f"so the net change is {'−' if net < 0 else '+'}{amount(abs(net), graph.unit)}."
         )
-    if graph.tracer_change:
-        change = f"{'−' if graph.tracer_change < 0 else '+'}{amount(abs(graph.tracer_change), graph.unit)}"
-        said.append(
-            f"The table of Ruby's allocation tracer accounts for {change}, which is no change in the program."
-        )
     if estimates := sum(isinstance(frame, GrowthFrame) and frame.estimated for frame in graph.frames):
         said.append(f"Estimated: {plural(estimates, 'path')} under the threshold in {graph.since}.")
     if graph.of == "stacks":

@@ -1,6 +1,6 @@
-"""Records what this heapgraph stores, for later ones to open: python record.py, with an empty HEAPGRAPH_HOME.
+"""Records what this heapgraph stores, for later ones to open: python record.py NAME.tar.xz
 
-Run it once for each new store format. A recording never changes.
+It needs an empty HEAPGRAPH_HOME. Run it once for each release that stores something new. A recording never changes.
 """
 
 import json
@@ -36,9 +36,14 @@ with heapgraph.connect() as graph, tempfile.TemporaryDirectory() as scratch:
         heap.records[receipts]["length"] = 100 * number
         file = heap.write(Path(scratch, f"format-{FORMAT_VERSION}-{number}.json"))
         graph.load(file, tags={"host": "web"}, objects=number == 1)
+    lines = file.read_text().splitlines(keepends=True)
+    file.write_text("".join([*lines[:50], lines[50][:30] + "\n", *lines[51:]]))
+    graph.load(file, name="damaged", objects=False)
     graph.cypher("MATCH (d:Dump) SET d.source = d.name + '.json', d.loaded_by = 'user@host'", write=True)
-    Path(scratch, "graph.json").write_text(json.dumps([graph.cypher(NODES), graph.cypher(EDGES)]))
-    with tarfile.open(HERE / f"format-{FORMAT_VERSION}.tar.xz", "w:xz") as archive:
+    Path(scratch, "graph.json").write_text(
+        json.dumps([graph.database.read(NODES), graph.database.read(EDGES)])
+    )
+    with tarfile.open(HERE / sys.argv[1], "w:xz") as archive:
         archive.add(Path(scratch, "graph.json"), "graph.json", filter=without_owner)
         for catalog in folders.home().glob("tables/*/*/catalog.json"):
             archive.add(catalog.parent, f"tables/{catalog.parent.name}", filter=without_owner)

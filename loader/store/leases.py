@@ -1,4 +1,4 @@
-"""Who may write under a dump's name. A claim outlives a killed writer, so the next one can clean up."""
+"""Who may write under a dump's name. A lease outlives a killed writer, so the next one can clean up."""
 
 import shutil
 import threading
@@ -13,8 +13,10 @@ from heapgraph.common.rows import Rows
 from heapgraph.database.connection import Database
 from heapgraph.database.failures import ConflictError
 from heapgraph.database.schema import MARKER, Level, labels_of
-from heapgraph.loader.store.inventory import Facts, Inventory
-from heapgraph.loader.store.shelf import Shelf
+from heapgraph.loader.store.catalog import StoreCatalog
+from heapgraph.loader.store.dump_files import Properties
+from heapgraph.loader.store.pending import PendingDumps
+from heapgraph.loader.store.table_cache import TableCache
 
 _HEARTBEAT_SECONDS = 20
 _SILENT_SECONDS = 180  # after which a writer on another machine counts as dead
@@ -23,8 +25,8 @@ _DELETE_BATCH = 10_000
 _LOCKED = "MATCH (n:HeapgraphName {name: $dump}) SET n.name = n.name WITH n "
 
 
-class Claim:
-    """The right to write one dump. Every write checks it, so a writer given up for dead does no harm."""
+class Lease:
+    """The right to write one dump. Every write checks it, so a writer whose lease was taken over does no harm."""
 
     def __init__(self, database: Database, dump: str, writer: str) -> None:
         self.database, self.dump, self.writer = database, dump, writer
@@ -44,9 +46,11 @@ class Claim:
             )
         return rows
 
-    def publish(self, facts: Facts) -> None:
+    def publish(self, properties: Properties) -> None:
         """Make the dump visible, by writing its `Dump` node."""
-        self.write(f"CREATE (d:Dump:{MARKER}) SET d = $facts RETURN count(*) AS dumps", facts=facts)
+        self.write(
+            f"CREATE (d:Dump:{MARKER}) SET d = $properties RETURN count(*) AS dumps", properties=properties
+        )
 
     def delete(self, level: Level) -> None:
         batches = []
@@ -58,16 +62,16 @@ class Claim:
         # An id may be reused once its node is gone, so a retried batch checks whose node it is.
         nodes = f"UNWIND $ids AS id MATCH (n) WHERE id(n) = id WITH n WHERE n:{MARKER} AND n.dump = $dump"
         # Relationships first: one object may have millions, too many for one transaction.
-        most = 5 * _DELETE_BATCH
-        relationships = f"{nodes} MATCH (n)-[r]->() WITH r LIMIT {most} DELETE r RETURN count(*) AS deleted"
+        limit = 5 * _DELETE_BATCH
+        relationships = f"{nodes} MATCH (n)-[r]->() WITH r LIMIT {limit} DELETE r RETURN count(*) AS deleted"
         for batch in batches:
-            while self.write(relationships, ids=batch)[0]["deleted"] == most:
+            while self.write(relationships, ids=batch)[0]["deleted"] == limit:
                 pass
         for batch in batches:
             self.write(f"{nodes} DETACH DELETE n RETURN count(*) AS deleted", ids=batch)
 
     def settle(self) -> None:
-        """Delete whatever the `Dump` node does not vouch for, then give the claim up."""
+        """Delete the levels that the `Dump` node does not list, then release the lease."""
         found = self.write(f"MATCH (d:Dump:{MARKER} {{name: $dump}}) RETURN collect(d.levels) AS levels")
         levels = [level for each in found[0]["levels"] for level in each]
         for level in ("objects", "outline"):
@@ -97,7 +101,7 @@ class Claim:
                         "MATCH (n:HeapgraphName {name: $dump}) SET n.heartbeat = timestamp() RETURN 1 AS beat"
                     )
 
-        # A claim on the managed server is watched through its lock file.
+        # A lease on the managed server is watched through its lock file.
         if not self.database.server:
             threading.Thread(target=beat, daemon=True).start()
         try:
@@ -106,12 +110,12 @@ class Claim:
             stop.set()
 
 
-class Claims:
-    def __init__(self, database: Database, shelf: Shelf, inventory: Inventory, workspace: Path) -> None:
-        self._database, self._shelf, self._inventory = database, shelf, inventory
-        self._writer = shelf.writer(workspace)
+class Leases:
+    def __init__(self, database: Database, cache: TableCache, catalog: StoreCatalog, workspace: Path) -> None:
+        self._database, self._cache, self._catalog = database, cache, catalog
+        self._writer = cache.writer(workspace)
 
-    def create(self, name: str, digest: str) -> Claim | None:
+    def create(self, name: str, digest: str) -> Lease | None:
         """None if the name or the content is taken."""
         try:
             self._database.write(
@@ -121,13 +125,13 @@ class Claims:
             )
         except ConflictError:
             return None
-        return Claim(self._database, name, self._writer)
+        return Lease(self._database, name, self._writer)
 
-    def wait_for(self, name: str) -> Claim | None:
-        """Claim an existing dump once nobody else is writing it. None if it is gone by then."""
+    def wait_for(self, name: str) -> Lease | None:
+        """Lease an existing dump once nobody else is writing it. None if it is gone by then."""
         while self._database.read("MATCH (n:HeapgraphName {name: $name}) RETURN n.name", {"name": name}):
-            if claim := self._take(name, None):
-                return claim
+            if lease := self._take(name, None):
+                return lease
             self.pause()
         return None
 
@@ -141,29 +145,30 @@ class Claims:
             "MATCH (n:HeapgraphName) WHERE n.writer IS NOT NULL "
             "RETURN n.name AS name, n.writer AS writer, timestamp() - n.heartbeat AS silent"
         ):
-            is_alive = self._shelf.is_alive(row["writer"])
+            is_alive = self._cache.is_alive(row["writer"])
             if is_alive is None:
                 is_alive = row["silent"] < _SILENT_SECONDS * 1000
-            if not is_alive and (claim := self._take(row["name"], row["writer"])):
-                with claim.kept_alive():
-                    claim.settle()
+            if not is_alive and (lease := self._take(row["name"], row["writer"])):
+                with lease.kept_alive():
+                    lease.settle()
         self.sweep_tables()
 
     def sweep_tables(self) -> None:
         """Delete the tables of dumps that are gone, whoever dropped them."""
-        if self._inventory.awaits_restoring:
+        if self._catalog.awaits_restoring:
             return
-        # Listed first: a load claims its name before it shelves its tables.
-        folders = self._shelf.all_tables(self._inventory.store)
-        wanted = set(self._inventory.digests_by_name().values())
+        # Listed first: a load leases its name before it moves its tables here.
+        folders = self._cache.all_tables(self._catalog.store)
+        pending = [dump.digest for dump in PendingDumps(self._cache).all()]
+        wanted = {*pending, *self._catalog.digests_by_name().values()}
         for folder in folders:
             if folder.name not in wanted:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def _take(self, name: str, previous: str | None) -> Claim | None:
+    def _take(self, name: str, previous: str | None) -> Lease | None:
         taken = self._database.write(
             _LOCKED + "WHERE coalesce(n.writer, '') = $previous "
             "SET n.writer = $writer, n.heartbeat = timestamp() RETURN n.name",
             {"dump": name, "previous": previous or "", "writer": self._writer},
         )
-        return Claim(self._database, name, self._writer) if taken else None
+        return Lease(self._database, name, self._writer) if taken else None

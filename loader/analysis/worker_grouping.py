@@ -17,7 +17,7 @@ _COMMON_STRINGS = 10
 
 
 def workers_among(dumps: Sequence[HeapTables]) -> list[list[int]]:
-    """The positions of each process's dumps. One group, unless every dump has a fellow in a group of several."""
+    """The positions of each process's dumps. They are split only if each group then has at least two."""
     first, *later = map(_strings, dumps)
     made_later = [np.setdiff1d(strings, first, assume_unique=True) for strings in later]
     group = list(range(len(later)))

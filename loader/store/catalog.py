@@ -1,47 +1,20 @@
 """What a database holds: its dumps, their names and their tables."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from heapgraph.common.errors import DumpError, NotFoundError
 from heapgraph.database.connection import Database
 from heapgraph.database.schema import MARKER
 from heapgraph.database.store import store_id
+from heapgraph.loader.store.dump_files import DumpFiles, Properties, tag_list
 from heapgraph.loader.store.record import save_record
-from heapgraph.loader.store.shelf import Shelf
-
-Facts = dict[str, Any]  # the properties of a `Dump` node
-
-_STORE_BYTES_PER_OBJECT = 500
-_STORE_BYTES_PER_REFERENCE = 80
-_STORE_BYTES_PER_OUTLINE_BYTE = 4
+from heapgraph.loader.store.table_cache import TableCache
 
 
-@dataclass(frozen=True)
-class Stored:
-    facts: Facts
-    folder: Path  # its tables
-
-    @property
-    def objects(self) -> int:
-        return int(self.facts["objects"]) if "objects" in self.facts["levels"] else 0
-
-    @property
-    def store_bytes(self) -> int:
-        """A generous estimate of the room that it takes in Neo4j, with indexes."""
-        outline = self.folder / "outline.json"
-        outline_bytes = _STORE_BYTES_PER_OUTLINE_BYTE * outline.stat().st_size if outline.exists() else 0
-        references = int(self.facts["references"]) if self.objects else 0
-        return (
-            outline_bytes + _STORE_BYTES_PER_OBJECT * self.objects + _STORE_BYTES_PER_REFERENCE * references
-        )
-
-
-class Inventory:
-    def __init__(self, database: Database, shelf: Shelf) -> None:
-        self._database, self._shelf = database, shelf
+class StoreCatalog:
+    def __init__(self, database: Database, cache: TableCache) -> None:
+        self._database, self._cache = database, cache
         self._store: str | None = None
 
     @property
@@ -61,29 +34,37 @@ class Inventory:
             save_record(self._database, self.store)
 
     def folder(self, digest: str) -> Path:
-        return self._shelf.tables(self.store, digest)
+        return self._cache.tables(self.store, digest)
 
-    def find(self, key: str, values: list[str]) -> list[Facts]:
+    def find(self, key: str, values: list[str]) -> list[Properties]:
         """The dumps that have one of these names or digests."""
         if not self.store:
             return []
         cypher = f"MATCH (d:Dump:{MARKER}) WHERE d[$key] IN $values RETURN d ORDER BY d[$key]"
         return [row["d"] for row in self._database.read(cypher, {"key": key, "values": values})]
 
-    def dump(self, name: str) -> Facts:
-        for facts in self.find("name", [name]):
-            return facts
+    def dump(self, name: str) -> Properties:
+        for properties in self.find("name", [name]):
+            return properties
         raise dropped(name)
 
-    def others(self, name: str) -> list[Stored]:
+    def others(self, name: str) -> list[DumpFiles]:
         cypher = f"MATCH (d:Dump:{MARKER}) WHERE d.name <> $name RETURN d ORDER BY d.loaded_at"
         rows = self._database.read(cypher, {"name": name})
-        return [Stored(row["d"], self.folder(row["d"]["digest"])) for row in rows]
+        return [DumpFiles(row["d"], self.folder(row["d"]["digest"])) for row in rows if row["d"]]
 
     def digests_by_name(self) -> dict[str, str | None]:
         """Every name in use, also by loads that have not finished."""
         rows = self._database.read("MATCH (n:HeapgraphName) RETURN n.name AS name, n.digest AS digest")
         return {row["name"]: row["digest"] for row in rows}
+
+    def aliases(self) -> dict[str, list[str]]:
+        """By the name of the dump that they mean."""
+        rows = self._database.read(
+            "MATCH (n:HeapgraphName) WHERE n.alias_of IS NOT NULL "
+            "WITH n ORDER BY n.name RETURN n.alias_of AS name, collect(n.name) AS aliases"
+        )
+        return {row["name"]: row["aliases"] for row in rows}
 
     def add_alias(self, name: str, alias: str) -> None:
         if not self._takes_alias(name, alias):
@@ -111,10 +92,6 @@ class Inventory:
         merged = dict(tag.split("=", 1) for tag in self.dump(name)["tags"]) | dict(tags)
         cypher = f"MATCH (d:Dump:{MARKER} {{name: $name}}) SET d.tags = $tags"
         self._database.write(cypher, {"name": name, "tags": tag_list(merged)})
-
-
-def tag_list(tags: Mapping[str, str]) -> list[str]:
-    return [f"{key}={value}" for key, value in sorted(tags.items())]
 
 
 def dropped(name: str) -> NotFoundError:

@@ -15,7 +15,7 @@ from heapgraph.common import timeline
 from heapgraph.common.errors import DumpError
 from heapgraph.common.private_files import open_private
 from heapgraph.common.progress import Progress
-from heapgraph.loader.store.shelf import Shelf
+from heapgraph.loader.store.table_cache import TableCache
 
 MAX_UNPACKED_BYTES = 64 << 30
 MAX_MEMBERS = 10_000
@@ -25,32 +25,31 @@ _DUMP = re.compile(r"\.(json|jsonl|ndjson|heap|dump|hprof|rbkit)(\.(gz|zst|zstd)
 Member = tuple[str, int, float, IO[bytes]]  # name, size, time and content
 
 
-class Bundle(NamedTuple):
-    dumps: dict[
-        Path, Path
-    ]  # each file by the name to show for it, in the order of the numbers in their names
+class Contents(NamedTuple):
+    # Each file by the name to show for it, in the order of the numbers in their names.
+    dumps: dict[Path, Path]
     timelines: list[Path]
     peak_dumps: dict[Path, Path]  # those that a hunt took at peaks
 
 
-def is_bundle(path: str) -> bool:
+def is_folder_or_archive(path: str) -> bool:
     return os.path.isdir(path) or (os.path.isfile(path) and bool(_ARCHIVE.search(path)))  # noqa: PTH112, PTH113
 
 
 @contextmanager
-def dumps_in(bundle: Path, progress: Progress) -> Iterator[Bundle]:
+def dumps_in(given: Path, progress: Progress) -> Iterator[Contents]:
     """An archive's files exist only inside the `with`, since they hold values that a redacted load must not leave."""
-    if bundle.is_dir():
-        yield _listed(bundle, bundle, progress)
+    if given.is_dir():
+        yield _listed(given, given, progress)
         return
-    with Shelf().workspace() as workspace:
-        folder = workspace / _ARCHIVE.sub("", bundle.name).strip(".")
-        with progress.step(f"Unpacking {bundle}"):
-            _unpack(bundle, folder)
-        yield _listed(bundle, folder, progress)
+    with TableCache().workspace() as workspace:
+        folder = workspace / _ARCHIVE.sub("", given.name).strip(".")
+        with progress.step(f"Unpacking {given}"):
+            _unpack(given, folder)
+        yield _listed(given, folder, progress)
 
 
-def _listed(bundle: Path, folder: Path, progress: Progress) -> Bundle:
+def _listed(given: Path, folder: Path, progress: Progress) -> Contents:
     from heapgraph.loader.readers import is_dump
 
     names = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
@@ -60,29 +59,29 @@ def _listed(bundle: Path, folder: Path, progress: Progress) -> Bundle:
     found = {}
     for name in sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name))):
         if is_dump(folder / name):
-            found[bundle / name] = folder / name
+            found[given / name] = folder / name
         else:
-            progress.warn(f"{bundle / name} is no heap dump, and was left out.")
+            progress.warn(f"{given / name} is no heap dump, and was left out.")
     at_peaks = {
         shown: file
         for shown, file in found.items()
         if file.name.startswith(timeline.PEAK_PREFIX) and file.with_name(timeline.FILE_NAME) in timelines
     }
-    return Bundle(
+    return Contents(
         {shown: file for shown, file in found.items() if shown not in at_peaks}, timelines, at_peaks
     )
 
 
-def no_dump_in(bundle: str) -> DumpError:
+def no_dump_in(given: str) -> DumpError:
     return DumpError(
-        f"There is no heap dump in {bundle}.",
+        f"There is no heap dump in {given}.",
         "Their names must end in .json, .jsonl, .heap, .dump, .hprof or .rbkit, and may add .gz or .zst.",
     )
 
 
 def _is_hidden(parts: tuple[str, ...]) -> bool:
-    """A Mac adds a `._` twin for each file."""
-    return any(part.startswith(".") or part == "__MACOSX" for part in parts)
+    """A Mac adds a `._NAME` file of attributes for each file."""
+    return any(part.startswith(".") for part in parts)
 
 
 def _unpack(archive: Path, folder: Path) -> None:

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 import heapgraph
-from heapgraph.loader import bundles
+from heapgraph.loader import archives
 from support.series import series
 
 
@@ -35,7 +35,7 @@ def test_it_gives_the_verdict_of_its_dumps(cli, home, handed_over, kind):
 
 
 def unpacked(archive):
-    with bundles.dumps_in(archive, heapgraph.Progress()) as files:
+    with archives.dumps_in(archive, heapgraph.Progress()) as files:
         return {shown.relative_to(archive).as_posix(): file.resolve() for shown, file in files.items()}
 
 
@@ -63,7 +63,7 @@ def test_a_large_a_cut_and_an_empty_archive_are_refused(handed_over, tmp_path, m
     zipfile.ZipFile(tmp_path / "empty.zip", "w").close()
     with pytest.raises(heapgraph.DumpError, match="no heap dump in"):
         unpacked(tmp_path / "empty.zip")
-    monkeypatch.setattr(bundles, "MAX_UNPACKED_BYTES", 20_000)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 20_000)
     with pytest.raises(heapgraph.DumpError, match="the limit for an archive"):
         unpacked(whole)
 

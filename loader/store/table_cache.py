@@ -10,13 +10,14 @@ from functools import cached_property
 from pathlib import Path
 
 from heapgraph.common import folders
+from heapgraph.common.errors import DumpError
 from heapgraph.common.followed import followed_of
 from heapgraph.common.locks import is_locked, locked
 from heapgraph.common.private_files import write_private
 from heapgraph.common.sidecars import sidecar_of
 
 
-class Shelf:
+class TableCache:
     @cached_property
     def _home(self) -> Path:
         return folders.private(folders.home())
@@ -68,6 +69,9 @@ class Shelf:
         with suppress(OSError):
             write_private(self._folder("tables", store) / "last", name.encode())
 
+    def forget_last(self, store: str) -> None:
+        (self._folder("tables", store) / "last").unlink(missing_ok=True)
+
     @contextmanager
     def workspace(self) -> Iterator[Path]:
         """A folder for one job. If the process is killed, the next job removes it."""
@@ -83,7 +87,7 @@ class Shelf:
             yield folder
 
     def writer(self, workspace: Path) -> str:
-        """How a job signs its claims in the database."""
+        """How a job signs its leases in the database."""
         return f"{self.identity}:{workspace.name}"
 
     def is_alive(self, writer: str) -> bool | None:
@@ -97,5 +101,16 @@ def file_stamp(path: Path) -> str | None:
     if not path.is_file():
         return None
     stats = [file.stat() for file in (path, sidecar_of(path), followed_of(path)) if file]
-    facts = [(stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+    stamps = [(stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
+    return hashlib.sha256(repr(stamps).encode()).hexdigest()[:32]
+
+
+@contextmanager
+def file_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DumpError(
+            f"Cannot write heapgraph's files: {error}. Dumps that were loaded before are whole.",
+            "Free some space, for example with `heapgraph drop`, or set HEAPGRAPH_HOME to another folder.",
+        ) from None

@@ -8,7 +8,7 @@ from heapgraph.common.errors import DatabaseError
 
 _MB = 1_000_000
 # Enough for Neo4j to start, or to log one of heapgraph's transactions.
-LEAST_BYTES = 20 * _MB
+MIN_BYTES = 20 * _MB
 # What a load leaves free: room for the pages and logs that Neo4j has yet to write, and for a `drop`.
 RESERVE_BYTES = 100 * _MB
 _HINT = "Free some space there and run the command again, or set HEAPGRAPH_HOME to a folder on another disk."
@@ -18,12 +18,12 @@ class DiskFullError(DatabaseError):
     """The store's disk has no room for what was asked."""
 
 
-def has_room(folder: Path, needed: int) -> bool:
+def has_space(folder: Path, needed: int) -> bool:
     return shutil.disk_usage(folder).free >= needed
 
 
-def require_room(folder: Path, needed: int) -> None:
-    if not has_room(folder, needed):
+def require_space(folder: Path, needed: int) -> None:
+    if not has_space(folder, needed):
         raise DiskFullError(
             f"There is not enough space on the disk of {folder}: {shutil.disk_usage(folder).free // _MB:,} MB "
             f"are free, and this needs about {needed // _MB:,} MB. Loaded dumps are kept.",
