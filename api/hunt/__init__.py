@@ -1,7 +1,7 @@
 """From a running process to the line to change."""
 
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from heapgraph.api.graph import Graph
@@ -27,11 +27,13 @@ def hunt(
     every: float | None = None,
     to: str | os.PathLike[str] | None = None,
     via: str | None = None,
+    tidying: ExitStack | None = None,
 ) -> LeakReport:
     """Hunt in a process, a master's workers or a program, for at most about `seconds` (600).
 
     `every` is the time between the first three dumps. They go into the folder `to`, on which `Graph.leaks`
-    gives the same report. `via` is as for `attach`.
+    gives the same report. `via` is as for `attach`. The dumps that the report does not need are removed before
+    it is returned or, given `tidying`, when that is closed.
     KeyboardInterrupt ends the hunt early, and the report then has what is known so far.
     """
     seconds = DEFAULT_SECONDS if seconds is None else seconds
@@ -55,7 +57,7 @@ def hunt(
             targets.notice("interrupted", "The hunt was interrupted, so this is only what was known by then.")
     report = report_on([each.examined() for each in targets.all])
     taken = [file for each in targets.all for file in (*each.recorder.files, *each.recorder.peak_files)]
-    housekeeping.tidy(
-        taken, kept=[Path(file) for each in report.processes for file in (*each.files, *each.peak_files)]
-    )
+    kept = [Path(file) for each in report.processes for file in (*each.files, *each.peak_files)]
+    with ExitStack() as at_once:
+        (tidying or at_once).callback(housekeeping.tidy, taken, kept)
     return report

@@ -58,6 +58,7 @@ def hunt(
 
     budget = Budget.from_flags(check, allow_growth, accept, max_rss)
     status = None
+    tidying = ExitStack()
     with cleaning_up_on_signals(), ExitStack() as stack:
         if len(target) == 1 and target[0].isdecimal():
             if native:
@@ -65,7 +66,9 @@ def hunt(
                     "--native must start the program itself.", "Run: heapgraph hunt --native -- COMMAND"
                 )
             folder = folder or default_folder(int(target[0]))
-            report = heapgraph.hunt(graph, int(target[0]), seconds=seconds, every=every, to=folder, via=via)
+            report = heapgraph.hunt(
+                graph, int(target[0]), seconds=seconds, every=every, to=folder, via=via, tidying=tidying
+            )
         elif via:
             raise UsageError(
                 "--via reaches a running process, so it needs a pid.", "Find it with: heapgraph ps --via"
@@ -79,7 +82,7 @@ def hunt(
                 )
             )
             folder = folder or default_folder(program.pid)
-            report = heapgraph.hunt(graph, program, seconds=seconds, every=every, to=folder)
+            report = heapgraph.hunt(graph, program, seconds=seconds, every=every, to=folder, tidying=tidying)
             # A terminal's Ctrl-C reaches the program too, and that is no failure.
             if (status := program.status) == 128 + signal.SIGINT:
                 status = None
@@ -87,7 +90,8 @@ def hunt(
                 graph.progress.warn(f"The program ended during the hunt, with status {status}.")
     for warning in report.warnings:
         graph.progress.warn(warning)
-    output.emit(report, leak_rows(report), text=lambda: leak_text(report))
+    with tidying:  # it can take a while, so the answer comes first
+        output.emit(report, leak_rows(report), text=lambda: leak_text(report))
     if report.processes and folder.is_dir():
         graph.progress.note(f"To see this again: heapgraph leaks {shlex.quote(str(folder))}")
     if native:
