@@ -36,7 +36,7 @@ def test_it_gives_the_verdict_of_its_dumps(cli, home, handed_over, kind):
 
 def unpacked(archive):
     with archives.dumps_in(archive, heapgraph.Progress()) as files:
-        return {shown.relative_to(archive).as_posix(): file.resolve() for shown, file in files.items()}
+        return {shown.relative_to(archive).as_posix(): file.resolve() for shown, file in files.dumps.items()}
 
 
 def test_no_name_or_link_leads_out_of_our_folder(home, handed_over, tmp_path):

@@ -29,9 +29,9 @@ def assert_answered_without_server(cli, first, second):
     why = cli.json("why", "Receipt", second)
     table, receipt = (step["address"] for step in why["paths"][0]["steps"][-2:])
     assert why["objects"] == 50
-    assert cli.json("show", receipt)["class"] == "Receipt"
-    assert cli.json("whatif", "--clear", table)["freed_objects"] == 50
-    assert cli.json("walk", "--address", receipt)["nodes"]
+    assert cli.json("show", receipt, second)["class"] == "Receipt"
+    assert cli.json("whatif", second, "--clear", table)["freed_objects"] == 50
+    assert cli.json("walk", second, "--address", receipt)["nodes"]
     assert cli.json("top", first, "--by", "class")[0]["objects"] == 30
     assert cli.json("diff", first, second, "--by", "object", "--class", "Receipt")
     assert not heapgraph.server_status().running
@@ -40,6 +40,8 @@ def assert_answered_without_server(cli, first, second):
 def test_tables_answer_before_and_after_the_server_has_the_dumps(own_home, tmp_path, monkeypatch):
     cli, files = Cli(), (till(tmp_path / "1.json", 30), till(tmp_path / "2.json", 50))
     assert_answered_without_server(cli, *files)
+    assert cli.json("why", "Receipt")["dump"] == "2"
+    assert not heapgraph.server_status().running
 
     with heapgraph.connect() as graph:
         early = graph.dump(till(tmp_path / "3.json", 70))
