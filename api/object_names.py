@@ -77,7 +77,7 @@ class Resolver:
         if not text or text[0].isdigit():
             raise UsageError(f"{name!r} names no object.", _FORMS)
         similar = dump.look_up("find-class", **{"class": text})
-        if exact := [row for row in similar if row["class"] == text]:
+        if exact := [row for row in similar if row["class"] in (name, text)]:
             return Instances(exact[0])
         if modules := dump.look_up("find-module", name=text):
             kind = modules[0]["type"].lower()

@@ -61,8 +61,8 @@ def test_a_large_a_cut_and_an_empty_archive_are_refused(handed_over, tmp_path, m
     with pytest.raises(heapgraph.DumpError, match="Cannot unpack"):
         unpacked(tmp_path / "cut.tar.gz")
     zipfile.ZipFile(tmp_path / "empty.zip", "w").close()
-    with pytest.raises(heapgraph.DumpError, match="no heap dump in"):
-        unpacked(tmp_path / "empty.zip")
+    with pytest.raises(heapgraph.DumpError, match="no heap dump in"), heapgraph.connect() as graph:
+        graph.leaks(tmp_path / "empty.zip")
     monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 20_000)
     with pytest.raises(heapgraph.DumpError, match="the limit for an archive"):
         unpacked(whole)
