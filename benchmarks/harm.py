@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -33,7 +34,7 @@ module Log; ALL = []; def self.add = 10.times { ALL << "entry " * 20 }; end
 GC.start
 loop { Array.new(5000) { |n| "row #{n}" }; Log.add; sleep 0.05 }
 """
-# Its machine code takes half of YJIT's limit, so that a second copy would not fit. It prints each pass's processor time.
+# Its machine code takes half of YJIT's limit, so that a second copy would not fit. It prints each pass's CPU time.
 COMPILED = """
 $stdout.sync = true
 800.times { |n| eval "def m#{n}(a) = (x = 0; j = 0; (x = f(x + a[j & 3], #{n}) ^ f(x, 3); j += 1) while j < 200; x)" }
@@ -89,7 +90,7 @@ def memory(ruby: str = "ruby") -> None:
         print(during_a_hunt(child.pid, look))
         time.sleep(SETTLING_SECONDS)
         # A copy that ends between two reads is counted twice, so a lone reading is no peak.
-        peak = max(map(min, zip(seen, seen[1:], strict=False)))
+        peak = max(map(min, pairwise(seen)))
         print(
             f"before {before / 1e6:.0f} MB; during {peak / before:.2f}; after {anonymous_bytes() / before:.2f}"
         )
