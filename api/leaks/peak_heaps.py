@@ -18,7 +18,9 @@ _ALL_CLASSES = 100_000
 _RUBYS_OWN = re.compile(
     r"\(|(Proc|Method|UnboundMethod|Binding|Enumerator|Time|Thread|Fiber|Random|ObjectSpace|RubyVM)\b"
 )
-_ON_A_STACK = re.compile(r"(Thread|Fiber)\b")
+_PARTS_OF_A_ROW = 10
+# What leads to the thread, such as a pool, says nothing of the peak.
+_ON_A_STACK = re.compile(r"(?:^|.* → )((?:Thread|Fiber)(?: \(local of | → ).*)")
 
 
 def peak_heaps(
@@ -70,22 +72,30 @@ def _heap(dump: StoredDump, record: PeakDump, base_bytes: int, usual: StoredDump
 def _holder(dump: StoredDump, gained: int, usual: StoredDump | None) -> tuple[str | None, int | None]:
     """The named path of what holds most of the gain, and the thread on whose stack that lies, if any."""
     before = {row["key"]: row["bytes"] for row in _accumulations(usual)} if usual else {}
-    rows = sorted(_accumulations(dump), key=lambda row: before.get(row["key"], 0) - row["bytes"])
-    if not rows or not is_most(2 * (rows[0]["bytes"] - before.get(rows[0]["key"], 0)), gained):
+    gains = [(row["bytes"] - before.get(row["key"], 0), row) for row in _accumulations(dump)]
+    most = max((gain for gain, _ in gains), default=0)
+    if not is_most(2 * most, gained):
         return None, None
-    holdings = query_series("path-holders", dump, keys=[rows[0]["key"]])
-    role = "owner" if rows[0]["grows_by"] == "number" else "itself"
+    # A thread holds several arrays, and one of them holds the rows: the widest of the nested accumulations is meant.
+    row = max(
+        (row for gain, row in gains if is_most(gain, most)), key=lambda row: row["objects"] / _depth(row)
+    )
+    role = "owner" if row["grows_by"] == "number" else "itself"
+    holdings = query_series("path-holders", dump, keys=[row["key"]])
     holding = next((each for each in holdings if each["role"] == role and each["addresses"]), None)
     if not holding:
         return None, None
-    owners = (
-        dump.look_up("owner-path", address=holding["addresses"][0])
-        if _ON_A_STACK.match(holding["path"])
-        else []
-    )
+    if not (on_a_stack := _ON_A_STACK.search(holding["path"])):
+        return holding["path"], None
+    owners = dump.look_up("owner-path", address=holding["addresses"][0])
     steps = retention_path(owners[0]["path"], 0, 0).steps if owners else []
     threads = [int(step.address, 16) for step in steps if step.class_name == "Thread" and step.address]
-    return holding["path"], threads[-1] if threads else None
+    return on_a_stack[1], threads[-1] if threads else None
+
+
+def _depth(row: Row) -> int:
+    """Each row of a collection may hold a few objects, which are then more than the rows, one level down."""
+    return int(_PARTS_OF_A_ROW ** len(row["ancestors"]))
 
 
 def _accumulations(dump: StoredDump) -> list[Row]:

@@ -130,4 +130,4 @@ def _holder_words(peak: Peak) -> str:
     # Methods in C and blocks have the line too, and the method that it stands in comes last.
     at_line = [frame for frame in _frames(peak) if place_of(frame) == peak.app_line]
     method = method_of(at_line[-1]).rpartition(" in ")[2].strip("?") if at_line else None
-    return f"{holder}, on the thread's stack" + (f" in {method}" if method else "")
+    return f"{holder}, on the thread's stack" + (f" in {method}" if method and method[0] != "<" else "")

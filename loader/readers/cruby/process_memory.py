@@ -42,6 +42,9 @@ def note(tables: HeapTables, slots: Slots, header: Mapping[str, Any]) -> None:
         traced = int(np.count_nonzero(tables.site >= 0))
         slot_bytes, record = int(slots.size.sum(dtype=np.int64)), _TRACER_RECORD_BYTES[figures.allocator]
         empty_slots = max((figures.heap_page_bytes or 0) - slot_bytes, 0) * len(sizes) // slot_bytes
+        # Each empty slot may have had a record, unless the agent kept the tracer within a budget.
+        budget = header.get("tracer_budget_bytes")
+        freed = min(empty_slots * record, budget) if type(budget) is int else empty_slots * record
         facts = replace(
             figures,
             slot_bytes=slot_bytes,
@@ -49,7 +52,7 @@ def note(tables: HeapTables, slots: Slots, header: Mapping[str, Any]) -> None:
             # Ruby 2.7 has no object for the table.
             tracer_table_bytes=table or (_TABLE_ENTRY_BYTES << traced.bit_length() if traced else 0),
             tracer_record_bytes=traced * record,
-            tracer_freed_bytes=empty_slots * record if traced else 0,
+            tracer_freed_bytes=freed if traced else 0,
         ).known()
         if figures.heap_page_size:
             facts |= _pinning(tables, slots.size, figures.heap_page_size)

@@ -42,6 +42,7 @@ READER_FACTS = (
     "forking_thread",
     "ractors",
     "tracing_stopped",
+    "tracer_budget_bytes",
     "compactions_while_tracing",
 )
 _DAMAGED = "is damaged"

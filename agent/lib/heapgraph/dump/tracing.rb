@@ -86,6 +86,7 @@ module Heapgraph
       def facts
         {
           ractors: Ractors.ever_started?, tracing_stopped: @stopped_for_ractor, traced_since_gc: @since_gc,
+          tracer_budget_bytes: @budget&.bytes,
           compactions_while_tracing: compactions - @compactions_before
         }
       end

@@ -17,9 +17,13 @@ module Heapgraph
     def initialize
       @max_records = ([Memory.status[:rss_bytes].to_i * SHARE_OF_RSS, LEAST_BYTES].max / RECORD_BYTES).to_i
       @is_held = @has_started_afresh = false
-      MemoryLimit.new.require_room(2 * @max_records * RECORD_BYTES, "allocation tracing", HINT)
+      MemoryLimit.new.require_room(2 * bytes, "allocation tracing", HINT)
       collect
       refuse_bursts if GC.stat(:heap_free_slots) > 2 * @max_records || GC.stat.fetch(:heap_empty_pages, 0).positive?
+    end
+
+    def bytes
+      @max_records * RECORD_BYTES
     end
 
     def watch

@@ -12,9 +12,11 @@ module Heapgraph
         return if loaded?
 
         $VERBOSE = nil
-        folders = %w[fiddle.so fiddle.bundle fiddle.rb].filter_map { |name| folder_of(name) }
-        $LOAD_PATH.unshift(*folders)
-        Threads.aside { load File.join(folders.last, "fiddle.rb") } # a signal handler may not load files
+        Threads.aside do # a signal handler may not load files
+          folders = %w[fiddle.so fiddle.bundle fiddle.rb].filter_map { |name| folder_of(name) }
+          $LOAD_PATH.unshift(*folders)
+          load File.join(folders.last, "fiddle.rb")
+        end
       end
 
       def state
