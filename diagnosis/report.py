@@ -106,7 +106,7 @@ class Suspect:
     bytes_per_hour: int | None = None  # None where times are not known
     signs: list[str] = field(
         default_factory=list
-    )  # that choose among the remedies; docs/remedies.md has them
+    )  # that choose among the remedies; docs/reference/remedies.md has them
     no_line: NoLine | None = None  # why there is neither `app_line` nor a stack
     fed_by: list[FedBy] = field(default_factory=list)  # whose additions stayed, largest share first
 

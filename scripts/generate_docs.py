@@ -17,7 +17,7 @@ from heapgraph.diagnosis.remedies import catalog as remedies
 from heapgraph.queries import catalog
 from heapgraph.queries.parameters import Parameter, literal
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+DOCS = Path(__file__).resolve().parents[1] / "docs" / "reference"
 MARKER = "<!-- scripts/generate_docs.py writes everything below this line. -->"
 _DATABASE_PANEL = "Database and loading"
 

@@ -1,4 +1,4 @@
-"""The entries of the catalogue, one TOML file each. docs/remedies.md has the format."""
+"""The entries of the catalogue, one TOML file each. docs/reference/remedies.md has the format."""
 
 import functools
 import re
@@ -13,7 +13,7 @@ Origin = Literal["yours", "known", "holders"]
 CONDITIONS = ("kind", "holder", "holds", "path", "site", "sample", "trend", "sign", "beside")
 _TYPES = {"title": str, "why": str, "remedy": str, "source": str, "harmless": bool, "match": list}
 _REQUIRED = ("why", "remedy", "match")
-_HINT = "docs/remedies.md shows what an entry looks like."
+_HINT = "docs/reference/remedies.md shows what an entry looks like."
 
 
 @dataclass(frozen=True)

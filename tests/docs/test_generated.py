@@ -6,7 +6,7 @@ import pytest
 
 from support.outside import PROJECT
 
-DOCS = PROJECT / "docs"
+DOCS = PROJECT / "docs" / "reference"
 
 
 def cypher_in(page):

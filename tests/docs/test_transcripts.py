@@ -48,7 +48,7 @@ def test_the_ruby_in_the_readme_takes_a_dump(cli, tmp_path):
 
 def test_the_python_in_the_api_page_runs(graph, monkeypatch, capsys):
     monkeypatch.chdir(outside.PROJECT)
-    exec(blocks("docs/python-api.md", "python")[0], {})
+    exec(blocks("docs/reference/python-api.md", "python")[0], {})
     assert capsys.readouterr().out.splitlines()[:2] == ["leak Cart [500, 1000, 1500]", "Checkout → Hash"]
 
 

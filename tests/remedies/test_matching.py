@@ -103,7 +103,9 @@ def test_a_users_entry_is_shown_everywhere_and_a_broken_one_costs_nothing(cli, e
     remedy = cli.json("leaks", *examples)["suspects"][0]["remedy"]
     assert (remedy["summary"], remedy["known"]) == (ENTRIES["container"].remedy, None)
 
-    (example,) = re.findall(r"```toml\n(.*?)```", (PROJECT / "docs/remedies.md").read_text(), re.DOTALL)
+    (example,) = re.findall(
+        r"```toml\n(.*?)```", (PROJECT / "docs/reference/remedies.md").read_text(), re.DOTALL
+    )
     (tmp_path / "carts.toml").write_text(example.replace("harmless = false", "harmless = true"))
     (tmp_path / "broken.toml").write_text("why = 1")
     own = {"HEAPGRAPH_REMEDIES": str(tmp_path)}
