@@ -129,7 +129,10 @@ class _Builder:
     def slots(self) -> process_memory.Slots:
         has_stack = self._is_a("VM/thread") | self._is_a("fiber")
         return process_memory.Slots(
-            np.array(self.records.slot_size), self._is_a(kinds.TRACER_STRUCT), has_stack
+            np.array(self.records.slot_size),
+            self._is_a(kinds.TRACER_STRUCT),
+            self._is_a("T_IMEMO/iseq"),
+            has_stack,
         )
 
     def _is_a(self, word: str) -> Array:

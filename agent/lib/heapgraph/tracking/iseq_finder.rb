@@ -7,6 +7,8 @@ module Heapgraph
     METHODS = %i[instance_methods private_instance_methods].map { |name| Module.instance_method(name) }
     ANCESTORS = Module.instance_method(:ancestors)
     LOCAL = /\A\(local of (?:([\w:]*)[#.])?(.+?), in /.freeze # as StackRoots labels a variable
+    NEAREST_BLOCKS = 8
+    MAX_MENTIONS = 50 # of one word in one file
     LARGEST_FILE = 1 << 20
 
     # `files` are those of the places that will be asked for, and `words` the names.
@@ -20,7 +22,7 @@ module Heapgraph
     end
 
     def at(file, line)
-      compiled(@by_file[file].select { |body| body.source_location[1] <= line }).select { |code| reaches?(code, line) }
+      compiled(around(@by_file[file], line)).select { |code| reaches?(code, line) }
     end
 
     # A variable can be named only by its owner's methods, and a constant or global by any code.
@@ -32,7 +34,7 @@ module Heapgraph
     end
 
     def mentioning(word)
-      bodies = @by_file.flat_map { |file, all| @mentioned[file].include?(word) ? all : [] }
+      bodies = @by_file.flat_map { |file, all| @mentioned[file].key?(word) ? near(all, @mentioned[file][word]) : [] }
       compiled(bodies).select { |code| Bytecode.new(code).mentions?(word) }
     end
 
@@ -69,6 +71,18 @@ module Heapgraph
 
     private
 
+    # The bodies that can have this line: the last method that begins above it, and the last few blocks.
+    def around(bodies, line)
+      bodies.select { |body| body.source_location[1] <= line }.partition { |body| Proc === body }.zip([NEAREST_BLOCKS, 1]).flat_map do |like, count|
+        starts = like.map { |body| body.source_location[1] }.uniq.max(count)
+        like.select { |body| starts.include?(body.source_location[1]) }
+      end
+    end
+
+    def near(bodies, lines)
+      lines ? lines.flat_map { |line| around(bodies, line) }.uniq : bodies
+    end
+
     # Ruby never frees a method's InstructionSequence object, so callers narrow `bodies` down first.
     def compiled(bodies)
       bodies.map { |body| RubyVM::InstructionSequence.of(body) }.compact.uniq
@@ -92,14 +106,20 @@ module Heapgraph
       code.trace_points.any? { |at, _| at >= line }
     end
 
-    # Code from `eval` has no file to search. It is rare, so all of it counts as a match.
+    # The lines on which each word stands. Code from `eval` has no file to search. It is rare, so all of it counts as a match.
     def mentioned_in(file, words)
-      return words if words.empty? || !File.file?(file)
+      return words.to_h { |word| [word, nil] } if words.empty? || !File.file?(file)
 
       File.open(file, "rb") { |source| source.read(LARGEST_FILE, @text) }
-      words.select { |word| @text.include?(word.b) }
+      words.select { |word| @text.include?(word.b) }.to_h { |word| [word, lines_with(word.b)] }
     rescue SystemCallError, ArgumentError
-      []
+      {}
+    end
+
+    def lines_with(word)
+      lines = []
+      @text.each_line.with_index(1) { |text, number| lines << number if text.include?(word) }
+      lines.first(MAX_MENTIONS)
     end
   end
   private_constant :IseqFinder
