@@ -212,7 +212,7 @@ class Loader:
         return server is not None and server.graph_bytes() - used > max(used, _NEGLIGIBLE_BYTES)
 
     def keep_record(self) -> None:
-        # The change itself has succeeded, and the next one writes the whole record again.
+        # The change itself has succeeded, and the next change writes the whole record again.
         with suppress(OSError):
             self._catalog.keep_record()
 

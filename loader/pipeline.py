@@ -11,7 +11,7 @@ from heapgraph.loader import readers
 from heapgraph.loader.analysis.memory_limit import analysis_threads
 from heapgraph.loader.analysis.stages import analyse
 from heapgraph.loader.heap.tables import HeapTables
-from heapgraph.loader.outline import build_outline
+from heapgraph.loader.outline.building import build_outline
 from heapgraph.loader.outline.elements import Outline, save_outline
 from heapgraph.loader.outline.followed import followed_nodes, keep_followed
 from heapgraph.loader.readers.source import open_source

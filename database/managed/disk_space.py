@@ -9,13 +9,13 @@ from heapgraph.common.errors import DatabaseError
 _MB = 1_000_000
 # Enough for Neo4j to start, or to log one of heapgraph's transactions.
 MIN_BYTES = 20 * _MB
-# What a load leaves free: room for the pages and logs that Neo4j has yet to write, and for a `drop`.
+# What a load leaves free: space for the pages and logs that Neo4j has yet to write, and for a `drop`.
 RESERVE_BYTES = 100 * _MB
 _HINT = "Free some space there and run the command again, or set HEAPGRAPH_HOME to a folder on another disk."
 
 
 class DiskFullError(DatabaseError):
-    """The store's disk has no room for what was asked."""
+    """The store's disk has no space for what was asked."""
 
 
 def has_space(folder: Path, needed: int) -> bool:

@@ -1,4 +1,4 @@
-"""Who may write under a dump's name. A lease outlives a killed writer, so the next one can clean up."""
+"""Who may write under a dump's name. A lease outlives a killed writer, so the next writer can clean up."""
 
 import shutil
 import threading

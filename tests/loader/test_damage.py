@@ -9,7 +9,7 @@ import pytest
 
 from heapgraph import DumpError
 from heapgraph.loader.analysis.stages import analyse
-from heapgraph.loader.outline import build_outline
+from heapgraph.loader.outline.building import build_outline
 from support.heaps import DATA, Heap, read_tables, unpacked
 
 RECORD = b'{"address":"0x28", "type":"OBJECT", "memsize":40}\n'

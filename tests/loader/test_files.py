@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from heapgraph.loader.analysis.stages import analyse
-from heapgraph.loader.outline import build_outline
+from heapgraph.loader.outline.building import build_outline
 from support import outside
 from support.heaps import read_tables, unpacked
 

@@ -7,7 +7,7 @@ import igraph
 import pytest
 
 from heapgraph.loader.analysis.stages import analyse
-from heapgraph.loader.outline import build_outline
+from heapgraph.loader.outline.building import build_outline
 from support.heaps import Heap, read_tables
 
 

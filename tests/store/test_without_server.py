@@ -67,6 +67,13 @@ def test_tables_answer_before_and_after_the_server_has_the_dumps(own_home, tmp_p
     assert_answered_without_server(cli, "1", "2")
 
 
+def test_a_later_question_imports_neither_the_compiler_nor_the_driver(own_home, tmp_path):
+    cli, file = Cli(), till(tmp_path / "1.json", 30)
+    cli("top", file)
+    imports = cli.process("why", "Receipt", file, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
+    assert {"numpy", "numba", "neo4j"} & set(imports) == {"numpy"}
+
+
 def test_a_file_whose_tables_were_deleted_is_parsed_again(own_home, tmp_path):
     cli, file = Cli(), till(tmp_path / "1.json", 30)
     cli("top", file)
