@@ -21,6 +21,20 @@ class TestActivities < AgentTest
     RUBY
   end
 
+  def test_hooks_come_late_and_survive_gems_that_wrap_the_same_method
+    assert_equal "[:prepended, [:aliased, [\"Mailer\", {:queue=>1}]]]\n[:aliased, Errno::ECHILD]\n", ruby(<<~RUBY).gsub("queue: ", ":queue=>")
+      module ActiveJob; class Base; def perform_now(**options); [#{NAME}, options]; end; end; end
+      class Mailer < ActiveJob::Base; end
+      require "etc"
+      Heapgraph.const_get(:Frameworks).hook
+      ActiveJob::Base.class_eval { alias_method :plain, :perform_now; def perform_now(**options); [:aliased, plain(**options)]; end }
+      ActiveJob::Base.prepend(Module.new { def perform_now(**); [:prepended, super]; end })
+      p Mailer.new.perform_now(queue: 1)
+      Process.singleton_class.class_eval { alias_method :plain, :wait; def wait; [:aliased, (plain rescue $!.class)]; end }
+      p Process.wait
+    RUBY
+  end
+
   def test_a_path_keeps_only_the_parts_that_the_source_spells
     assert_equal "GET /orders/:id/export\nGET /:id/:id\nShop#show\nGET /a/:b\n", ruby(<<~RUBY)
       File.write("config.ru", 'map("/orders") { run(proc { |env| env["PATH_INFO"].end_with?("/export") }) }')

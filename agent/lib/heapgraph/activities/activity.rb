@@ -18,12 +18,23 @@ module Heapgraph
       def run(name)
         return yield unless Ractors.main?
 
-        activity = Errors.suppress { new(name) }
+        activity = nil
         begin
+          undisturbed { activity = new(name) }
           yield
         ensure
-          Errors.suppress { activity&.finish }
+          undisturbed { activity&.finish }
         end
+      end
+
+      # An application that another one mounts is part of the same request.
+      def run_request(env, &work)
+        Thread.current[KEY] || !(Hash === env) ? yield : run(RequestName.new(env), &work)
+      end
+
+      # Interrupts wait, so that a Timeout that was meant for the application is not swallowed here.
+      def undisturbed(&work)
+        Thread.handle_interrupt(Linux::UNINTERRUPTED) { Errors.suppress(&work) }
       end
 
       attr_reader :innermost

@@ -3,40 +3,15 @@
 module Heapgraph
   # Wraps the one method of each framework through which its requests or jobs pass. It loads none of them.
   module Frameworks
-    module Rack
-      def call(env)
-        return super if Thread.current[Activity::KEY] || !(Hash === env) # an application that another one mounts
-
-        Activity.run(RequestName.new(env)) { super }
-      end
-    end
-
-    # Outside all middleware, which may be what leaks.
-    module Sidekiq
-      private
-
-      def dispatch(job, *)
-        Activity.run(Hash === job ? (job["wrapped"] || job["class"]).to_s : nil) { super }
-      end
-      ruby2_keywords :dispatch
-    end
-
-    module ActiveJob
-      def perform_now(...)
-        Activity.run(Introspection.class_name(self)) { super }
-      end
-    end
-
-    module Rake
-      def execute(...)
-        Activity.run(name.to_s) { super }
-      end
-    end
-
-    HOOKS = {
-      "Puma::Configuration::ConfigMiddleware" => Rack, "Rack::URLMap" => Rack, "Rails::Engine" => Rack,
-      "Sinatra::Base" => Rack, "Sidekiq::Processor" => Sidekiq, "ActiveJob::Base" => ActiveJob, "Rake::Task" => Rake
-    }.freeze
+    REQUEST = "Activity.run_request(arguments.first) { ORIGINAL(*arguments, &block) }"
+    # Sidekiq's lies outside all middleware, which may be what leaks.
+    HOOKS = [
+      ["Puma::Configuration::ConfigMiddleware", :call, REQUEST], ["Rack::URLMap", :call, REQUEST],
+      ["Rails::Engine", :call, REQUEST], ["Sinatra::Base", :call, REQUEST],
+      ["Sidekiq::Processor", :dispatch, "Activity.run(Frameworks.job_class(arguments.first)) { ORIGINAL(*arguments, &block) }"],
+      ["ActiveJob::Base", :perform_now, "Activity.run(Introspection.class_name(self)) { ORIGINAL(*arguments, &block) }"],
+      ["Rake::Task", :execute, "Activity.run(name.to_s) { ORIGINAL(*arguments, &block) }"]
+    ].freeze
     @loaded_files = 0
 
     class << self
@@ -45,7 +20,11 @@ module Heapgraph
         return if @loaded_files == $LOADED_FEATURES.size
 
         @loaded_files = $LOADED_FEATURES.size
-        HOOKS.each { |name, hook| Errors.suppress { wrap(loaded(name), hook) } }
+        HOOKS.each { |path, name, body| Errors.suppress { wrap(loaded(path), name, body) } }
+      end
+
+      def job_class(job)
+        (job["wrapped"] || job["class"]).to_s if Hash === job
       end
 
       # A Rake task may have begun before it could be hooked.
@@ -56,12 +35,11 @@ module Heapgraph
 
       private
 
-      def wrap(klass, hook)
-        return if !klass || klass <= hook
+      # A half-loaded class waits for the next look, and a method that a new version has dropped is not made up.
+      def wrap(klass, name, body)
+        return unless klass
 
-        # Half-loaded classes wait for the next look, and a method that a new version has dropped is not made up.
-        name = (hook.instance_methods + hook.private_instance_methods).first
-        klass.method_defined?(name) || klass.private_method_defined?(name) ? klass.prepend(hook) : @loaded_files = 0
+        klass.method_defined?(name) || klass.private_method_defined?(name) ? Hooks.wrap(klass, name, body) : @loaded_files = 0
       end
 
       def loaded(path)

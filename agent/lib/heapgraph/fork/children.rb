@@ -6,6 +6,8 @@ module Heapgraph
   module Children
     WAIT = Process.method(:wait)
     WAITS = %w[wait waitpid wait2 waitpid2 waitall].freeze
+    ONE = "Children.wait_past_copies(arguments) { |passed| ORIGINAL(*passed) }"
+    ALL = "Children.wait_for_all"
     @copies = []
     @starting = 0
     @early_waiters = nil
@@ -15,9 +17,8 @@ module Heapgraph
       def hook
         return if @early_waiters
 
-        Process.singleton_class.prepend(waits("public"))
-        Process.prepend(waits("private"))
-        Process::Status.singleton_class.prepend(waits("public", %w[wait])) if Process::Status.respond_to?(:wait)
+        [Process.singleton_class, Process].product(WAITS) { |owner, name| Hooks.wrap(owner, name, name == "waitall" ? ALL : ONE) }
+        Hooks.wrap(Process::Status.singleton_class, "wait", ONE) if Process::Status.respond_to?(:wait)
         @early_waiters = Thread.list.select { |thread| waits_past_hooks?(thread) }
       end
 
@@ -68,6 +69,13 @@ module Heapgraph
         end
       end
 
+      def wait_for_all
+        ended = []
+        loop { ended << Process.wait2 }
+      rescue Errno::ECHILD
+        ended
+      end
+
       private
 
       def registering
@@ -80,25 +88,6 @@ module Heapgraph
       def waits_past_hooks?(thread)
         inner, outer = thread.backtrace_locations(0, 2)
         WAITS.include?(inner&.base_label) && !Core.own_file?(outer&.path)
-      end
-
-      # Plain methods, since a Ractor may not call one that was made from a block.
-      def waits(visibility, names = WAITS)
-        Module.new.tap do |hooks|
-          (names - ["waitall"]).each { |name| hooks.module_eval(<<~RUBY, __FILE__, __LINE__ + 1) }
-            #{visibility} def #{name}(*arguments)
-              Children.wait_past_copies(arguments) { |passed| super(*passed) }
-            end
-          RUBY
-          hooks.module_eval(<<~RUBY, __FILE__, __LINE__ + 1) if names.include?("waitall")
-            #{visibility} def waitall
-              ended = []
-              loop { ended << Process.wait2 }
-            rescue Errno::ECHILD
-              ended
-            end
-          RUBY
-        end
       end
     end
   end
