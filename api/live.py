@@ -12,7 +12,7 @@ from heapgraph.api.redaction.live import live_redaction
 from heapgraph.capture import calls, processes, program, remote, series, targets
 from heapgraph.capture.agent import AGENT_FILE, ProcessEndedError
 from heapgraph.capture.calls import TraceEvent
-from heapgraph.capture.live import LiveProcess, Stats
+from heapgraph.capture.live import DeclinedError, LiveProcess, Stats
 from heapgraph.capture.program import ProcessDumps
 from heapgraph.capture.series import Captured, default_folder
 from heapgraph.capture.targets import ProcessInfo
@@ -149,7 +149,11 @@ def take_worker_dumps(
     with ExitStack() as stack:
         for process in attached:
             if trace and not process.stats().tracing:
-                process.trace_while_connected()
+                try:
+                    process.trace_while_connected()
+                except DeclinedError as error:
+                    process.progress.warn(f"{error.message} So the dumps have no allocation sites.")
+                    continue
                 stack.callback(_stop_tracing, process)
         return series.take_series(attached, Path(to), count, every, gc, fork)
 

@@ -16,7 +16,7 @@ import psutil
 
 from heapgraph.capture import disk_space, processes
 from heapgraph.capture.files import DumpFiles, dump_files, whole_file
-from heapgraph.capture.live import DumpDeclinedError, LiveProcess, Stats, gc_figures
+from heapgraph.capture.live import DeclinedError, DumpDeclinedError, LiveProcess, Stats, gc_figures
 from heapgraph.common import native_profile
 from heapgraph.common.errors import CaptureError
 from heapgraph.common.memory_figures import MemoryFigures
@@ -228,7 +228,7 @@ class AgentProcess(LiveProcess):
             self._connection.sendall(f"{command}\n".encode())
         reply = self._reply("before it answered", SILENCE_SECONDS)
         if reply.get("declined"):
-            raise CaptureError(f"Process {self.pid} declined: {reply['error']}.", reply["hint"])
+            raise DeclinedError(f"Process {self.pid} declined: {reply['error']}.", reply["hint"])
         if "error" in reply:
             raise CaptureError(
                 f"Process {self.pid} failed at `{command.split()[0]}`: {reply['error']}.", hint

@@ -38,7 +38,11 @@ def gc_figures(gc_stat: Mapping[str, Any]) -> dict[str, Any]:
     return {field: gc_stat[key] if type(gc_stat.get(key)) is int else None for field, key in _GC_STAT.items()}
 
 
-class DumpDeclinedError(CaptureError):
+class DeclinedError(CaptureError):
+    """The agent did not do what was asked, because that could have harmed the application."""
+
+
+class DumpDeclinedError(DeclinedError):
     """A dump was not taken, or was ended early, because it could have harmed the application."""
 
 
