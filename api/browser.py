@@ -19,7 +19,7 @@ from heapgraph.queries import catalog
 
 FIRST_QUERY = "top-paths"
 # Neo4j's web server refuses a request whose URL and headers are over 8 KB.
-_LONGEST_URL = 6500
+_MAX_URL_LENGTH = 6500
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class BrowserLink:
     managed: bool
     uri: str
     username: str
-    password_file: str | None  # only the managed server has one
+    password_file: str | None  # only for the managed server
     cypher: str
     has_query: bool  # False if `cypher` is too long for the URL, and must be pasted
 
@@ -59,7 +59,7 @@ def browser_link(
     login = {"dbms": f"{parts.scheme.replace('+ssc', '+s')}://{address.username}@{parts.netloc}"}
     login |= {"db": address.database} if address.database and not server else {}
     url = f"{page}?{urlencode(login | {'cmd': 'edit', 'arg': cypher}, safe=':,()*/@')}"
-    has_query = len(url) <= _LONGEST_URL
+    has_query = len(url) <= _MAX_URL_LENGTH
     return BrowserLink(
         url=url if has_query else f"{page}?{urlencode(login, safe=':/@')}",
         managed=server is not None,

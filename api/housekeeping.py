@@ -83,7 +83,7 @@ class Housekeeping:
 
 
 def _is_finished(timeline: Path) -> bool:
-    """A hunt that still runs needs its dumps. One that was killed wrote no last record, and has fallen silent."""
+    """A hunt that still runs needs its dumps. A killed hunt wrote no last record, and has stopped writing."""
     is_silent = time.time() - timeline.stat().st_mtime > _SILENT_SECONDS
     return is_silent or has_ended(timeline)
 

@@ -47,7 +47,7 @@ _PLACEHOLDERS: dict[str, Any] = {
 
 
 def describe_queries(name: str | None = None, progress: Progress | None = None) -> Rows:
-    """Each query's header, or that of one."""
+    """The header of the query `name`, or of every query."""
     return Rows(
         [
             {

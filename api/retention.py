@@ -34,7 +34,7 @@ class RetentionPath:
 
 @dataclass(frozen=True)
 class Retention:
-    MOST_OTHER_REFERRERS: ClassVar = 5
+    MAX_OTHER_REFERRERS: ClassVar = 5
 
     target: str
     class_name: str
@@ -103,7 +103,7 @@ def _of_object(dump: StoredDump, address: str | int) -> Retention:
 
 def _other_referrers(dump: StoredDump, path: RetentionPath) -> list[Row]:
     """Cutting the path frees nothing while these remain."""
-    rows = dump.look_up("other-holders", address=path.steps[-1].address, limit=Retention.MOST_OTHER_REFERRERS)
+    rows = dump.look_up("other-holders", address=path.steps[-1].address, limit=Retention.MAX_OTHER_REFERRERS)
     return [{**row, "path": retention_path(row["path"], 1, 0).text} for row in rows]
 
 

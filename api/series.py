@@ -36,7 +36,9 @@ def as_series(given: Sequence[StoredDump]) -> Series:
         if None not in values and len(set(values)) == len(values):
             ordered = [dumps[values.index(value)] for value in sorted(values)]
             warning = f"The dumps were out of order. Going by {reason}, they are {names_of(ordered)}."
-            return Series(ordered, [warning] * (ordered != dumps), True, is_order_known=True, other_orders=[])
+            return Series(
+                ordered, [warning] if ordered != dumps else [], True, is_order_known=True, other_orders=[]
+            )
 
     by_number = sorted(dumps, key=_name_parts)
     is_numbered = len({tuple(_name_parts(dump)[::2]) for dump in dumps}) == 1

@@ -188,7 +188,7 @@ class StoredDump:
         if "keys" in needs and not self.info.has_object_keys:
             raise DumpError(
                 f"The dump {self.label} does not pair a Hash's object keys with their values.",
-                "On CRuby, take one with the file that `heapgraph agent` names: plain dumps lack the pairs.",
+                "On CRuby, take a dump with the file that `heapgraph agent` names: plain dumps lack the pairs.",
             )
         if "objects" in needs:
             self.info = self.store.add_objects(self.in_server().info)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from heapgraph.api.stored import StoredDump
-from heapgraph.common.followed import Stack
+from heapgraph.common.frames import Stack
 from heapgraph.common.timeline import Timeline, Track, decode
 from heapgraph.diagnosis.evidence import dumps_to_weigh
 
 
 def timeline_of(dumps: Sequence[StoredDump]) -> Timeline:
-    """That of the latest dump, which covers the earlier ones. It is empty for plain dumps."""
+    """The latest dump's time line, which covers the earlier dumps too. It is empty for plain dumps."""
     last = max(reversed(dumps), key=lambda dump: dump.info.time or "")
     if last.info.timeline:
         for timeline in decode(row["record"] for row in last.query("timeline-records")):
@@ -19,7 +19,7 @@ def timeline_of(dumps: Sequence[StoredDump]) -> Timeline:
 
 
 def to_weigh(dumps: Sequence[StoredDump], timeline: Timeline) -> list[StoredDump]:
-    """Of a hunt's dumps, some. Those of an earlier hunt into the same folder have a time line of their own."""
+    """The dumps that a hunt's verdict rests on. An earlier hunt into the same folder has its own time line."""
     by_time = {dump.info.time: dump for dump in dumps}
     records = [each for each in timeline.dumps if each.dump_time in by_time]
     listed = [by_time[each.dump_time] for each in records]

@@ -31,7 +31,7 @@ class WhatIf:
 
 
 def whatif(dump: StoredDump, *objects: ObjectName, limit: int = 10) -> WhatIf:
-    """What the next GC would free if these objects lost every reference but the one to their class.
+    """What the next GC would free if these objects lost every reference except to their class.
 
     `limit` is for the list of remaining holders.
     """
@@ -44,14 +44,14 @@ def whatif(dump: StoredDump, *objects: ObjectName, limit: int = 10) -> WhatIf:
 def _answer(dump: StoredDump, heap: "Heap", rows: list[int], limit: int) -> WhatIf:
     import numpy as np
 
-    from heapgraph.loader.analysis.whatif.clearing import Clearing, Fate
+    from heapgraph.loader.analysis.whatif.simulation import Reachability, Simulation
 
-    clearing = Clearing(heap, np.array(rows))
-    survivors, weakly_held = clearing.survivors(), clearing.weakly_held()
+    simulation = Simulation(heap, np.array(rows))
+    survivors, weakly_held = simulation.survivors(), simulation.weakly_held()
     warnings = []
     for row in rows:
         name = f"{heap.label(row)} {heap.address[row]:#x}"
-        if clearing.fate[row] == Fate.GARBAGE:
+        if simulation.reachability[row] == Reachability.GARBAGE:
             warnings.append(f"No GC root reaches {name}, so clearing it changes nothing.")
         elif heap.is_module[row]:
             warnings.append(f"{name} is a class or module: emptying it takes its methods and constants too.")
@@ -59,18 +59,18 @@ def _answer(dump: StoredDump, heap: "Heap", rows: list[int], limit: int) -> What
         warnings[_MAX_WARNINGS:] = [
             f"{len(warnings) - _MAX_WARNINGS:,} more objects are unreachable, or classes."
         ]
-    if (clearing.fate[survivors] == Fate.PRESUMED).any():
+    if (simulation.reachability[survivors] == Reachability.PRESUMED).any():
         warnings.append(
             "Some objects are not counted as freed because a root that the dump omits probably holds them."
         )
     return WhatIf(
         dump=dump.label,
-        cleared=[clearing.describe(row) for row in rows],
-        freed_objects=len(clearing.freed),
-        freed_bytes=int(heap.bytes[clearing.freed].sum()),
-        classes=clearing.by_class(),
+        cleared=[simulation.describe(row) for row in rows],
+        freed_objects=len(simulation.freed),
+        freed_bytes=int(heap.bytes[simulation.freed].sum()),
+        classes=simulation.by_class(),
         surviving_objects=len(survivors),
-        still_held_by=clearing.holders(survivors, limit),
+        still_held_by=simulation.holders(survivors, limit),
         weakly_held_objects=len(weakly_held),
         weakly_held_bytes=int(heap.bytes[weakly_held].sum()),
         warnings=warnings,

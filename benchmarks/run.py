@@ -211,10 +211,10 @@ class Benchmark:
     def _rails(self, objects: int) -> list[Path]:
         files = [self.folder / f"rails-{objects // 1_000_000}m-{number}.json" for number in (1, 2, 3)]
         if not files[-1].exists():
-            drafts = [file.with_suffix(".part") for file in files]
-            subprocess.run(["ruby", HERE / "bigheap.rb", str(objects), *drafts], check=True)
-            for draft, file in zip(drafts, files, strict=True):
-                draft.rename(file)
+            temporaries = [file.with_suffix(".part") for file in files]
+            subprocess.run(["ruby", HERE / "bigheap.rb", str(objects), *temporaries], check=True)
+            for temporary, file in zip(temporaries, files, strict=True):
+                temporary.rename(file)
         for file in files:  # so that nobody pays for reading the disk
             subprocess.run(["cat", file], stdout=subprocess.DEVNULL, check=True)
         return files

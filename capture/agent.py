@@ -123,8 +123,8 @@ class AgentProcess(LiveProcess):
 
     def _dump(self, path: Path, gc: bool, fork: bool, rise: int | None = None) -> dict[str, Any]:
         overhead = _WITH_NAMES * (_REDACTED_COPIES if self.redact else 1)
-        allowance = disk_space.allowance(self.pid, path.parent, round(self._estimate(fork) * overhead))
-        max_bytes = round(allowance.max_bytes / overhead)
+        budget = disk_space.budget(self.pid, path.parent, round(self._estimate(fork) * overhead))
+        max_bytes = round(budget.max_bytes / overhead)
         with (
             dump_files(path, self.redact) as files,
             self.progress.step(f"Dumping process {self.pid} to {path}", unit="bytes") as advance,
@@ -132,7 +132,7 @@ class AgentProcess(LiveProcess):
             self.ask(_dump_command(gc, fork, max_bytes, rise))
             reply = self._fill(files, max_bytes, advance)
             if reply.get("is_too_large"):
-                raise allowance.exceeded()
+                raise budget.exceeded()
             if reply.get("declined"):
                 raise DumpDeclinedError(
                     f"Process {self.pid} was not dumped: {reply['error']}.", reply["hint"]
@@ -190,7 +190,7 @@ class AgentProcess(LiveProcess):
         return None
 
     def _estimate(self, fork: bool) -> int:
-        """The bytes of a dump. Nothing can stop an in-process one, so there all of RSS counts as text too."""
+        """The bytes of a dump. An in-process dump cannot be stopped, so its estimate counts all of RSS as text too."""
         counters = self.ask("stats")["gc"]
         if fork:
             return int(counters["heap_marked_slots"]) * DUMP_BYTES_PER_OBJECT
@@ -235,19 +235,19 @@ class AgentProcess(LiveProcess):
             )
         return reply
 
-    def _reply(self, when: str, patience: float, is_working: Callable[[], bool] = bool) -> dict[str, Any]:
-        deadline = time.monotonic() + patience
+    def _reply(self, when: str, timeout: float, is_working: Callable[[], bool] = bool) -> dict[str, Any]:
+        deadline = time.monotonic() + timeout
         while b"\n" not in self._received:
             try:
                 data = self._connection.recv(1 << 16)
             except TimeoutError:
                 if is_working():
-                    deadline = time.monotonic() + patience
+                    deadline = time.monotonic() + timeout
                 if time.monotonic() < deadline:
                     continue
-                self.close()  # a late reply would be taken for the next one
+                self.close()  # a late reply would be taken for the next command's reply
                 raise CaptureError(
-                    f"Process {self.pid} was silent for {patience:.0f} seconds {when}.",
+                    f"Process {self.pid} was silent for {timeout:.0f} seconds {when}.",
                     "It may be stopped, or busy in C code that holds Ruby's lock.",
                 ) from None
             except OSError:

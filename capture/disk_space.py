@@ -15,7 +15,7 @@ _HINT = "Free some space there, or put the dumps on another disk."
 
 
 @dataclass(frozen=True)
-class Allowance:
+class DiskBudget:
     """What one dump of the process `pid` may take of a disk."""
 
     pid: int
@@ -48,10 +48,10 @@ class Allowance:
         )
 
 
-def allowance(pid: int, folder: Path, estimated_bytes: int = 0) -> Allowance:
+def budget(pid: int, folder: Path, estimated_bytes: int = 0) -> DiskBudget:
     """Raises DumpDeclinedError unless the estimate fits. The folder need not exist yet."""
     existing = next(each for each in (folder.absolute(), *folder.absolute().parents) if os.path.exists(each))  # noqa: PTH110 (Path.exists raises for a folder that is closed to us)
     total, _, free = shutil.disk_usage(existing)
-    granted = Allowance(pid, str(folder), total, free)
+    granted = DiskBudget(pid, str(folder), total, free)
     granted.check(estimated_bytes)
     return granted

@@ -34,7 +34,7 @@ def dump(pid: int, path: Path) -> None:
     _check_attachable(pid)
     jcmd = _jcmd(pid)
     estimate = round(processes.find(pid).memory_info().rss * _MIN_DUMP_SHARE)
-    allowance = disk_space.allowance(pid, path.parent, estimate)
+    budget = disk_space.budget(pid, path.parent, estimate)
     try:
         with tempfile.TemporaryDirectory(
             prefix=".heapgraph-", dir=dump_folder(path.parent).absolute()
@@ -42,7 +42,7 @@ def dump(pid: int, path: Path) -> None:
             if os.geteuid() == 0:
                 os.chown(folder, psutil.Process(pid).uids().effective, -1)
             unfinished = Path(folder, "heap.hprof")
-            _ask(jcmd, pid, unfinished, allowance, compressed=path.suffix == ".gz")
+            _ask(jcmd, pid, unfinished, budget, compressed=path.suffix == ".gz")
             unfinished.replace(path)  # the JVM creates it with mode 0600
     except OSError as error:
         raise CaptureError(
@@ -80,10 +80,10 @@ def _jcmd(pid: int) -> str:
     )
 
 
-def _ask(jcmd: str, pid: int, path: Path, allowance: disk_space.Allowance, compressed: bool) -> None:
+def _ask(jcmd: str, pid: int, path: Path, budget: disk_space.DiskBudget, compressed: bool) -> None:
     # The JVM splits the command at spaces again, hence the quotes.
     command = [jcmd, str(pid), "GC.heap_dump", *(["-gz=1"] if compressed else []), f'"{path}"']
-    answer = _run_within(command, path.parent, allowance)
+    answer = _run_within(command, path.parent, budget)
     # jcmd exits with 0 even if the JVM could not write.
     if _DONE not in answer:
         said = [line for line in answer.splitlines() if not line.startswith("\t")]
@@ -98,8 +98,8 @@ def _ask(jcmd: str, pid: int, path: Path, allowance: disk_space.Allowance, compr
         )
 
 
-def _run_within(command: list[str], folder: Path, allowance: disk_space.Allowance) -> str:
-    """Return what jcmd prints. A JVM cannot be stopped in a dump, so one that is too large is discarded as it comes."""
+def _run_within(command: list[str], folder: Path, budget: disk_space.DiskBudget) -> str:
+    """Return what jcmd prints. A JVM cannot be stopped in a dump, so an oversized dump is discarded as it comes."""
     is_too_large = False
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
@@ -109,12 +109,12 @@ def _run_within(command: list[str], folder: Path, allowance: disk_space.Allowanc
                 answer = jcmd.communicate(timeout=_POLL_SECONDS)[0]
             with suppress(FileNotFoundError):  # from Java 22 it writes parts, and then joins them
                 files = list(folder.iterdir())
-                is_too_large |= sum(file.stat().st_size for file in files) > allowance.max_bytes
+                is_too_large |= sum(file.stat().st_size for file in files) > budget.max_bytes
                 if is_too_large:
                     for file in files:
                         _empty(file)
     if is_too_large:
-        raise allowance.exceeded()
+        raise budget.exceeded()
     return answer
 
 

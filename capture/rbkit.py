@@ -53,7 +53,7 @@ class RbkitProcess(LiveProcess):
 
     def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
         self._require_consent("A snapshot")
-        allowance = disk_space.allowance(self.pid, path.parent, _MIN_SNAPSHOT_BYTES)
+        budget = disk_space.budget(self.pid, path.parent, _MIN_SNAPSHOT_BYTES)
         if gc:
             self.collect_garbage()
         self._catch_up()
@@ -71,8 +71,8 @@ class RbkitProcess(LiveProcess):
                 for part in self._receive(0.2) or []:
                     if (objects := snapshot.take(part)) is not None:
                         writer.write(objects, snapshot.expected or 0)
-                        if file.tell() > allowance.max_bytes:
-                            raise allowance.exceeded()
+                        if file.tell() > budget.max_bytes:
+                            raise budget.exceeded()
                         advance(len(objects))
                         deadline = time.monotonic() + NEXT_PART_SECONDS
                 if self._lost_frames > lost:  # no part of the snapshot may ever come

@@ -37,7 +37,7 @@ _CONNECT = (
     '::TOPLEVEL_BINDING.eval(%q[Thread.new{{|s|begin;require"socket.so";s=UNIXSocket.new("{path}");'
     "eval(s.gets);rescue Exception;s&.close;end}};0])"
 )
-# A thread inherits deferred interrupts, and one that cannot be killed keeps the process from exiting.
+# A thread inherits deferred interrupts, and an unkillable thread keeps the process from exiting.
 _SERVE = (
     "Thread.handle_interrupt(Object => :immediate) {{ |;source| source = s.read({size}); "
     'defined?(Heapgraph::Agent) || eval(source, TOPLEVEL_BINDING, "(heapgraph)"); '

@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from heapgraph.capture.agent import SILENCE_SECONDS, AgentProcess
-from heapgraph.capture.disk_space import Allowance
+from heapgraph.capture.disk_space import DiskBudget
 from heapgraph.capture.files import DumpFiles
 from heapgraph.capture.targets import ProcessInfo
 from heapgraph.common.errors import CaptureError, UsageError
 from heapgraph.common.progress import Progress
 
 _RELAY = Path(__file__).resolve().parent / "ruby" / "heapgraph_relay.rb"
-# These words mean the same to a shell as without one. The program itself comes on standard input.
+# These words mean the same with or without a shell. The program itself comes on standard input.
 _RUBY = ("ruby", "--disable=gems,rubyopt", "-")
 # The options that are known to take a whole command as their value: su -c, bash -lc, fly ssh console -C.
 _COMMAND_OPTION = re.compile(r"-[a-z]*[cC]|--(command|run)")
@@ -62,7 +62,7 @@ class RemoteProcess(AgentProcess):
                 f"{disk['folder']} on the far side",
                 "Leave out --in-process: a fork needs no disk there.",
             )
-            Allowance(self.pid, place, disk["total_bytes"], disk["free_bytes"], hint).check(estimate)
+            DiskBudget(self.pid, place, disk["total_bytes"], disk["free_bytes"], hint).check(estimate)
         return estimate
 
     def _fill(self, files: DumpFiles, max_bytes: int, advance: Callable[[int], None]) -> dict[str, Any]:
@@ -127,7 +127,7 @@ class _Relay:
         return None
 
     def _no_answer(self) -> CaptureError:
-        """It does not quote the command, which may have a password in it."""
+        """The error does not quote the command, which may have a password in it."""
         return CaptureError(
             f"The command of --via ended with status {self._child.returncode} before it answered.",
             "The command must pass standard input on and open no terminal (`exec -i`, not `-it`), "

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from heapgraph.capture.agent import AgentProcess
-from heapgraph.common.followed import Route, Stack
-from heapgraph.common.frames import file_of, is_own, place_of
+from heapgraph.common.frames import Stack, file_of, is_own, place_of
+from heapgraph.common.locator import Locator
 
 Place = tuple[str, int]  # a file and a line
 _HINT = "Compare dumps instead: heapgraph capture PID --every 1m"
@@ -35,10 +35,10 @@ class TrackRequest:
     """What to track of one suspect."""
 
     key: str
-    holders: list[Route] = field(default_factory=list)
+    holders: list[Locator] = field(default_factory=list)
     counts_threads: bool = False  # instead of holders
     places: list[Place] = field(default_factory=list)  # the methods with these lines are watched
-    names: list[Route] = field(default_factory=list)  # so are methods that mention these names
+    names: list[Locator] = field(default_factory=list)  # so are methods that mention these names
     is_addition: bool = False  # the agent has the holders already, from an earlier request with this key
 
     @property
@@ -148,20 +148,20 @@ def _rows(request: TrackRequest) -> Iterator[tuple[object, ...]]:
     key = request.key
     if request.counts_threads and not request.is_addition:
         yield "threads", key
-    for route in [] if request.is_addition else request.holders:
+    for locator in [] if request.is_addition else request.holders:
         yield (
             "holder",
             key,
-            f"{route.address:x}",
-            route.class_name,
-            *(word for step in route.steps for word in step),
+            f"{locator.address:x}",
+            locator.class_name,
+            *(word for step in locator.steps for word in step),
         )
     for place in request.places:
         yield "place", key, *place
     if not request.has_size:
         yield "makes", key
-    for route in request.names:
-        yield "name", key, f"{route.address:x}", route.class_name, route.steps[0].name
+    for locator in request.names:
+        yield "name", key, f"{locator.address:x}", locator.class_name, locator.steps[0].name
 
 
 def _send(process: AgentProcess, command: str, rows: Iterable[tuple[object, ...]]) -> dict[str, Any]:

@@ -1,10 +1,11 @@
-"""The sizes and stacks of a hunt's suspects, and the `3.json.followed` file in which hunts once stored them."""
+"""Reads the `3.json.followed` file, in which a released hunt stored its suspects' sizes and stacks."""
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from heapgraph.common.frames import Stack
 from heapgraph.common.sidecars import sidecar_path
 
 SUFFIX = ".followed"
@@ -12,15 +13,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Stack:
-    """A call stack that added to a holder."""
-
-    objects: int  # how many of the sampled additions it made, of those that were still held at the end
-    frames: list[str]  # "file:line:in method", innermost first
-
-
-@dataclass(frozen=True)
-class Followed:
+class SizeSeries:
     """One suspect. The three series have a figure for each reading, and are empty if its holders have no size."""
 
     fingerprint: str
@@ -29,19 +22,6 @@ class Followed:
     work: list[int]  # the objects that the process allocated, since the first reading
     sizes: list[int]  # entries of the holders together, or bytes of strings
     stacks: list[Stack]  # most objects first
-
-
-class RouteStep(NamedTuple):
-    name: str  # of the reference, as in a path; empty if it has none that lasts
-    class_name: str
-
-
-class Route(NamedTuple):
-    """The way to a holder in a running process, from an object that stays where it is."""
-
-    address: int  # 0 stands for the global variables
-    class_name: str
-    steps: list[RouteStep]
 
 
 def followed_path(dump: Path) -> Path:
@@ -53,7 +33,7 @@ def followed_of(dump: Path) -> Path | None:
     return path if path.is_file() else None
 
 
-def decode(content: bytes, dump_time: object) -> list[Followed]:
+def decode(content: bytes, dump_time: object) -> list[SizeSeries]:
     """Raises ValueError, whose text completes "The file ..."."""
     try:
         record = json.loads(content)
@@ -68,11 +48,11 @@ def decode(content: bytes, dump_time: object) -> list[Followed]:
     raise ValueError(fault)
 
 
-def _followed(item: dict[str, Any]) -> Followed:
+def _followed(item: dict[str, Any]) -> SizeSeries:
     readings = list(zip(item["seconds"], item["work"], item["sizes"], strict=True))
     if item["work"] != sorted(item["work"]):
         raise ValueError
-    return Followed(
+    return SizeSeries(
         str(item["fingerprint"]),
         item["is_whole"] is True,
         [_count(seconds) for seconds, _, _ in readings],

@@ -3,13 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from heapgraph.common.followed import Stack
 from heapgraph.common.origins import APPLICATION, gem_of
 
 _PLACE = re.compile(r".*?:-?\d+(?=:in )", re.DOTALL)
 # Code from a string has only a label. A server's launcher ends its main thread's stack, and is never to blame.
 _NOT_TO_BLAME = re.compile(r"^\((eval|erb)\b|(^|/)s?bin/[^/.]+$")
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A call stack that added to a holder."""
+
+    objects: int  # how many of the sampled additions it made, of those that were still held at the end
+    frames: list[str]  # "file:line:in method", innermost first
 
 
 def app_line(stacks: Sequence[Stack]) -> str | None:

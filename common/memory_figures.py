@@ -34,7 +34,7 @@ class MemoryFigures:
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> Self:
-        """Those of `values` that are figures, and make sense as such."""
+        """The entries of `values` that are valid memory figures."""
         return cls(
             **{
                 each.name: values[each.name]

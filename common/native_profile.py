@@ -7,7 +7,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class NativeStack:
-    """One way to a call of malloc, from the C function that Ruby called."""
+    """A call stack that ends in malloc, from the C function that Ruby called."""
 
     gem: str | None  # the outermost extension on the way
     library: str  # of the function that calls malloc

@@ -16,8 +16,8 @@ QUOTED = r'"(?:\\.|[^"\\])*"'
 # An arrow inside a quoted key or a folded repeat does not end a step.
 _STEP = re.compile(rf"(?:{QUOTED}|\((?:[^()]|\([^()]*\))*\) ×|(?!{ARROW}).)+", re.DOTALL)
 _KEY_CHARACTERS = 40
-_SHORTEST_FOLD = 3
-_LONGEST_CYCLE = 4
+_MIN_REPEATS = 3
+_MAX_CYCLE_LENGTH = 4
 
 
 class Hop(NamedTuple):
@@ -111,12 +111,12 @@ def _fold_repeats(parts: list[str]) -> list[str]:
     folded = []
     at = 0
     while at < len(parts):
-        for period in range(1, _LONGEST_CYCLE + 1):
+        for period in range(1, _MAX_CYCLE_LENGTH + 1):
             cycle = parts[at : at + period]
             repeats = 1
             while parts[at + repeats * period : at + (repeats + 1) * period] == cycle:
                 repeats += 1
-            if repeats >= _SHORTEST_FOLD:
+            if repeats >= _MIN_REPEATS:
                 folded.append(f"({ARROW.join(cycle)}) ×{repeats}")
                 at += repeats * period
                 break

@@ -14,9 +14,9 @@ class Survival:
     is_exact: bool  # tracing tells a new object from an old one in the same slot
 
     # The rest is about the objects that arrived in the last interval.
-    appended: int  # how many joined older ones in their holder
+    appended: int  # how many joined older objects in their holder
     reparented: int  # how many existed before, elsewhere
-    newest: str | None  # the address of one
+    newest: str | None  # the address of such an object
     generations: int | None  # in how many GC generations they were made
     interval_generations: int | None
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from heapgraph.common.fields import count, moment, optional, texts, typed
-from heapgraph.common.followed import Stack
+from heapgraph.common.frames import Stack
 from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.common.rises import Activity, PeakDump, Rise, activity_of, peak_dump_of, rise_of
 
@@ -224,7 +224,7 @@ def decode(lines: Iterable[str | bytes]) -> list[Timeline]:
 
 
 def timeline_files(dump: Path) -> list[Path]:
-    """Those that may list a dump. The dumps of a hunt's later rounds lie one folder further down."""
+    """The time lines that may list a dump. The dumps of a hunt's later rounds lie one folder further down."""
     return [path for folder in dump.absolute().parents[:2] if (path := folder / FILE_NAME).is_file()]
 
 

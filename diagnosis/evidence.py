@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from heapgraph.common.survival import Survival
 from heapgraph.common.timeline import Container, Timeline, Track
-from heapgraph.diagnosis.growth.finding import Growth
+from heapgraph.diagnosis.growth.detection import Growth
 from heapgraph.diagnosis.growth.observations import Observations
 from heapgraph.diagnosis.memory.causes import ProcessMemory
 from heapgraph.diagnosis.parameters import Parameters
@@ -18,7 +18,7 @@ from heapgraph.diagnosis.reasons import NoIdentity
 DUMPS_FOR_A_VERDICT = 3
 
 
-class Pile(NamedTuple):
+class AccumulationPoint(NamedTuple):
     """A place where memory has accumulated, which is all that a single dump shows."""
 
     grows_by: Literal["number", "size"]
@@ -47,7 +47,9 @@ class ProcessEvidence:
     no_identity: NoIdentity | None = None
     # By the name of a growth: between the first close pair of a hunt's dumps, and between the last.
     intakes: Mapping[str, tuple[Intake, Intake]] = field(default_factory=dict)
-    piles: Mapping[str, Pile] = field(default_factory=dict)  # with one dump, by the key of their owner path
+    accumulation_points: Mapping[str, AccumulationPoint] = field(
+        default_factory=dict
+    )  # with one dump, by the key of their owner path
     memory: ProcessMemory | None = None
     timeline: Timeline = field(default_factory=Timeline)  # empty for plain dumps
     peak_heaps: Mapping[int, PeakHeap] = field(default_factory=dict)  # by the id of a rise

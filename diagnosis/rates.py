@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from heapgraph.common.followed import Stack
-from heapgraph.common.frames import app_line, own_line
+from heapgraph.common.frames import Stack, app_line, own_line
 from heapgraph.diagnosis.evidence import ProcessEvidence
 from heapgraph.diagnosis.growth.candidates import Candidate
 from heapgraph.diagnosis.growth.observations import Observations

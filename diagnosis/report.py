@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from heapgraph.common.followed import Stack
+from heapgraph.common.frames import Stack
 from heapgraph.common.rises import Activity
 from heapgraph.common.timeline import Ending
 from heapgraph.diagnosis.memory_report import MemoryReport

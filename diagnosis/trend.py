@@ -48,12 +48,12 @@ def latest_span(points: int) -> int:
     return max((points - 2) // 2, 1)
 
 
-def steps_of(values: Sequence[int]) -> list[int]:
+def differences(values: Sequence[int]) -> list[int]:
     return [after - before for before, after in pairwise(values)]
 
 
 def _by_intervals(series: Series, tolerance: Tolerance, parameters: Parameters) -> Trend:
-    values, steps = series.values, steps_of(series.values)
+    values, steps = series.values, differences(series.values)
     span = latest_span(len(values))
     recent = len(values) - 1 - span
     start, noise = recent - span, span * tolerance.noise
@@ -97,7 +97,7 @@ def _by_quarters(
     highs = [values[0], *(max(map(max, quarters[:count])) for count in range(1, 5))]
     lows = [min(quarter) for quarter in quarters]
     earlier, later = highs[2] - highs[0], highs[4] - highs[2]
-    has_fallen = min(steps_of(values)) < 0
+    has_fallen = min(differences(values)) < 0
     # A holder that is pruned now and then can leak under its peaks.
     is_floor_rising = has_fallen and _is_rising(lows) and lows[3] - lows[1] > tolerance.noise
     has_faded = later <= parameters.fading_pace * earlier and later <= parameters.faded_share * highs[4]
@@ -126,12 +126,12 @@ def _recurring_bursts(
     values: Sequence[int], done: Sequence[float], tolerance: Tolerance, parameters: Parameters
 ) -> int:
     """How often a series that never falls has climbed between pauses. 0 unless it keeps doing so, by like amounts."""
-    if min(steps_of(values)) < 0:
+    if min(differences(values)) < 0:
         return 0
     gains: list[int] = []
     pauses: list[float] = []
     last_rise = None
-    for step, share in zip(steps_of(values), done[1:], strict=True):
+    for step, share in zip(differences(values), done[1:], strict=True):
         if not step:
             continue
         if last_rise is None or share - last_rise >= parameters.pause_share:

@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 
 from heapgraph.diagnosis.evidence import ProcessEvidence
 from heapgraph.diagnosis.growth.candidates import Candidate, bytes_gained
-from heapgraph.diagnosis.growth.finding import Growth, find_growth
+from heapgraph.diagnosis.growth.detection import Growth, find_growth
 from heapgraph.diagnosis.growth.joining import join
 from heapgraph.diagnosis.growth.observations import Observations, gain
 from heapgraph.diagnosis.growth.suspects import as_set_aside, as_suspect
 from heapgraph.diagnosis.inspectors import process
 from heapgraph.diagnosis.inspectors.case import Case
 from heapgraph.diagnosis.inspectors.growth import weigh
-from heapgraph.diagnosis.inspectors.single_dump import pile_findings
+from heapgraph.diagnosis.inspectors.single_dump import accumulation_findings
 from heapgraph.diagnosis.memory.causes import Assessment, assess
 from heapgraph.diagnosis.memory.left_by_peaks import after_peaks
 from heapgraph.diagnosis.memory.native_suspect import native_suspect
@@ -64,7 +64,7 @@ _RANKS = {kind: rank for rank, kind in enumerate(OUTCOMES)}
 
 @dataclass(frozen=True)
 class Diagnosis:
-    reasons: list[Reason]  # the one that decides comes first
+    reasons: list[Reason]  # the deciding reason comes first
     suspects: list[Suspect]  # worst first
     candidates: list[Candidate | None]  # behind each suspect; native memory has none
     set_aside: list[SetAside]
@@ -92,7 +92,7 @@ def judge(evidence: ProcessEvidence, parameters: Parameters = DEFAULTS) -> Diagn
         findings = [weigh(Case(evidence, growth, parameters)) for growth in find_growth(seen)]
         findings = [each for each in findings if each.has_lasting_holders or not each.growth.needs_survivors]
     else:
-        findings = pile_findings(seen, evidence.piles)
+        findings = accumulation_findings(seen, evidence.accumulation_points)
     candidates = join(seen, [each for each in findings if each.growth.entry.start != "unreachable"])
     suspected: list[tuple[Suspect, Candidate | None]] = [
         (with_stacks(as_suspect(seen, each, trend), evidence, each), each)
@@ -134,7 +134,7 @@ def judge(evidence: ProcessEvidence, parameters: Parameters = DEFAULTS) -> Diagn
 
 
 def rank_processes(diagnoses: Sequence[Diagnosis]) -> list[tuple[int, bool]]:
-    """Their positions, worst first, each with whether it is a bystander.
+    """The processes' positions, worst first, each with whether it is a bystander.
 
     A master or a short-lived helper proves nothing, and need not, beside a process that was seen at work.
     """

@@ -9,7 +9,7 @@ from heapgraph.diagnosis.growth.warm_up import lazy_name
 from heapgraph.diagnosis.inspectors.case import Case
 from heapgraph.diagnosis.parameters import DEFAULTS
 from heapgraph.diagnosis.report import Suspect, Trend
-from heapgraph.diagnosis.trend import steps_of
+from heapgraph.diagnosis.trend import differences
 from heapgraph.diagnosis.verdict import Diagnosis
 
 # A queue that falls behind has turnover, a leak may pause, and a cache that hides a leak's neighbour may fill up.
@@ -41,7 +41,7 @@ def watchlist(evidence: ProcessEvidence, diagnosis: Diagnosis) -> list[Watched]:
 
 def _may_yet_leak(evidence: ProcessEvidence, candidate: Candidate) -> bool:
     growth, kind = candidate.lead.growth, candidate.lead.reason.kind
-    if kind not in _MAY_YET_LEAK or lazy_name(growth) or min(steps_of(growth.amounts)) < 0:
+    if kind not in _MAY_YET_LEAK or lazy_name(growth) or min(differences(growth.amounts)) < 0:
         return False
     return Case(evidence, growth, DEFAULTS).weight(0, -1) >= 1
 

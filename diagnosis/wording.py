@@ -21,7 +21,7 @@ _BECAUSE = {
     "few and fewer": "it gains few objects, and fewer than before",
     "slowed live": "its size rose ever more slowly, {course}",
     "slowing": "its gain is shrinking",
-    "paused": "it keeps all that it gained, and a rest of {rest} does not show that it has stopped",
+    "paused": "it keeps all that it gained, and a pause of {rest} does not show that it has stopped",
     "rose with turnover": "its entries come and go, but its size rose steadily, {course}",
     "some stay": "most objects come and go, but some stay each time",
     "larger copies": "its objects are replaced, but by larger ones each time",
@@ -42,12 +42,12 @@ _BECAUSE = {
     "agent": "heapgraph's own work in the process adds as much",
     "in flight": "it belongs to work that was under way during the dump",
     "fixed length": "it fills the slots of a container whose length stays {length:,}",
-    "one for each owner": "each of {owners:,} owners gets one",
+    "one for each owner": "each of {owners:,} owners gets a single object",
     "reparented": "these objects existed before, under another holder",
     "rewritten": "it was emptied and filled again",
     "thinly spread": "its total changes little, among objects that come and go",
     "replaced": "its objects come and go: {still_held:,} of the first dump's {first_held:,} are still held",
-    "released": "it took in {arrived:,} and let nearly as many go",
+    "released": "it gained {arrived:,} objects and released nearly as many",
     "first use": "{what}",
     "method names": "a table of the VM, which gains the names of new methods",
     "vm table": "a table of the VM, which grows beside a suspect",
@@ -109,7 +109,7 @@ def verdict_words(
         case "other order":
             return (
                 f"Nothing in the dumps shows their order, and in the order {figures['names']} they show a leak.",
-                "Give the oldest first. If this order was right, number the files, and it is taken on trust.",
+                "Give the oldest first. If this order was right, number the files, and their order is trusted.",
             )
         case "confirmed leak":
             return (
@@ -127,7 +127,7 @@ def verdict_words(
             rss = f", at {size(figures['rss_bytes'])}" if figures["rss_bytes"] else ""
             return (
                 f"The process was killed after {duration(figures['seconds'])}{rss}, so its end was not seen.",
-                "If memory ran out, the kernel's log says so. Give it more room, or a shorter --every.",
+                "If memory ran out, the kernel's log says so. Give it more memory, or a shorter --every.",
             )
         case "too few dumps":
             return _too_few_words(reason)
@@ -143,7 +143,7 @@ def verdict_words(
         case "idle":
             when = "in the last interval" if figures["has_ceased"] else "between the dumps"
             work = f"it allocated {figures['work']:,} objects {when}"
-            return f"The process had no traffic to speak of: {work}.", _MORE_TRAFFIC
+            return f"The process had almost no traffic: {work}.", _MORE_TRAFFIC
         case "unreachable growth":
             return (
                 "Objects pile up that no GC root in the dumps reaches, so their holder is missing from them.",
@@ -177,7 +177,7 @@ def verdict_words(
         return (
             f"Nothing leaked faster than {size(observed.least_bytes_per_hour)} an hour "
             f"in {duration(observed.seconds)} under traffic.",
-            "A slower leak, or a job that did not run meanwhile, takes a longer look.",
+            "A slower leak, or a job that did not run meanwhile, takes a longer hunt.",
         )
     return (
         f"No collection grew steadily. Growth under {figures['objects']} objects and {size(figures['bytes'])} "
@@ -189,7 +189,7 @@ def verdict_words(
 def _pace_words(kept_up: float) -> str:
     if round(kept_up, 2) >= 1:
         return "its gain keeps its pace"
-    return f"its gain is {kept_up:.0%} of the one before, as uneven traffic would explain"
+    return f"its gain is {kept_up:.0%} of the previous interval's, as uneven traffic would explain"
 
 
 def _leak_words(reason: Reason, is_hunt: bool) -> tuple[str, str]:

@@ -13,7 +13,7 @@ from heapgraph.loader.analysis.stages import analyse
 from heapgraph.loader.heap.tables import HeapTables
 from heapgraph.loader.outline.building import build_outline
 from heapgraph.loader.outline.elements import Outline, save_outline
-from heapgraph.loader.outline.followed import followed_nodes, keep_followed
+from heapgraph.loader.outline.tracks import followed_nodes, keep_followed
 from heapgraph.loader.readers.source import open_source
 from heapgraph.loader.redaction.tables import redact
 from heapgraph.loader.store.dump_files import Properties

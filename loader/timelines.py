@@ -6,12 +6,12 @@ from pathlib import Path
 import xxhash
 
 from heapgraph.common import timeline as timelines
-from heapgraph.common.followed import Followed
+from heapgraph.common.followed import SizeSeries
 from heapgraph.common.progress import Progress
 from heapgraph.common.timeline import Timeline, Track
 from heapgraph.loader.outline import rises
 from heapgraph.loader.outline.elements import Nodes
-from heapgraph.loader.outline.followed import nodes_of_followed
+from heapgraph.loader.outline.tracks import track_nodes
 
 LABELS = ("Timeline", "Followed", "Stack", *rises.LABELS)
 
@@ -68,12 +68,12 @@ def timeline_nodes(timeline: Timeline, is_redacted: bool) -> list[Nodes]:
     node = Nodes("Timeline", {name: [value] for name, value in columns.items()})
     return [
         node,
-        *nodes_of_followed([*map(_as_followed, timeline.tracks.values())]),
+        *track_nodes([*map(_as_size_series, timeline.tracks.values())]),
         *rises.nodes_of_rises(timeline),
     ]
 
 
-def _as_followed(track: Track) -> Followed:
+def _as_size_series(track: Track) -> SizeSeries:
     seconds = [round(time - track.times[0]) for time in track.times]
     work = [each - track.work[0] for each in track.work]
-    return Followed(track.key, track.is_whole, seconds, work, track.sizes, track.stacks)
+    return SizeSeries(track.key, track.is_whole, seconds, work, track.sizes, track.stacks)

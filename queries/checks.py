@@ -92,7 +92,7 @@ def _values_of(kind: str, query: Query, values: Mapping[str, Any]) -> list[str]:
 
 
 def is_one_process(dumps: list[DumpInfo]) -> bool:
-    """As far as their `Dump` nodes show."""
+    """Whether the dumps are of one process, as far as their `Dump` nodes show."""
     return all(
         len({getattr(dump, key) for dump in dumps} - {None}) <= 1 for key in ("lineage", "pid", "runtime")
     )

@@ -10,7 +10,7 @@ from heapgraph.common.arguments import is_address
 from heapgraph.common.errors import UsageError
 
 _DECLARATION = re.compile(r"(\w+) (\w+)(?: = (.*?))?(?: - (.*))?")
-# Comments and strings come first, so that a `$` inside one is left alone.
+# Comments and strings come first, so that a `$` inside them is left alone.
 _TOKEN = re.compile(r"""//[^\n]*|/\*.*?\*/|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\$(\w+)""", re.DOTALL)
 
 

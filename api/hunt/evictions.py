@@ -10,7 +10,7 @@ import psutil
 
 from heapgraph.capture import processes
 
-# An eviction depends on how many entries there are, or on how old one is.
+# An eviction depends on how many entries there are, or on an entry's age.
 _BY_SIZE = r"\b(size|length|count|bytesize)\s*(>|>=|==)\s*(?!0\b)[\w@]|[\w)]\s+(<|<=)\s+[\w@.:]*\b(size|length|count)\b"
 _BY_AGE = (
     r"(?i:expir|evict|stale|cutoff|\bttl\b|_ttl\b|\bmax_age\b|\.ago\b)|[<>]=?.*\bnow\b|\bnow\b.*\s[<>]=?\s"

@@ -36,7 +36,7 @@ _SIZES_INTERVALS = 5  # that sizes get for confirming it first
 _PLAIN_NATIVE_FACTOR = 10
 _MAX_SURPRISE_DUMPS = 2
 _SURPRISE_INTERVALS = 3  # since the last dump, at least
-_MIDDLE_SHARE = 0.15  # of the hunt's length: a dump this near to its middle will do for the middle one
+_MIDDLE_SHARE = 0.15  # of the hunt's length: a dump this near to the halfway point counts as the middle dump
 _MAX_SURVEYS = 120  # of the ledger and the census, which each take a moment of the process's time
 _VIEW_SECONDS = 10.0
 _MAX_VIEW_SECONDS = 60.0
@@ -62,7 +62,7 @@ class Hunted(Protocol):
     def start_tracing(self) -> None: ...
 
     def dump(self, round_number: int) -> None:
-        """It also stops the tracing."""
+        """Take a dump, and stop the tracing."""
 
     def examine(self) -> None:
         """Load the new dumps, and judge."""
@@ -152,7 +152,7 @@ class Hunt:
         return _TRACING_SHARE * self._every
 
     def _warm_up(self) -> None:
-        """It is over once there is traffic, and no file has been loaded for an interval."""
+        """Warm-up is over once there is traffic, and no file has been loaded for an interval."""
         self._note("Waiting for the process to warm up under traffic.")
         targets, is_told = self._targets, False
         for _ in self._readings(self._clock.now() + self._seconds * _WARM_UP_SHARE):

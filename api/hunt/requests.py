@@ -12,7 +12,7 @@ from heapgraph.diagnosis.report import AllocationSite, Holder, Suspect
 from heapgraph.diagnosis.watchlist import Watched
 
 if TYPE_CHECKING:
-    from heapgraph.loader.analysis.routes import Way
+    from heapgraph.loader.analysis.locators import LocatedHolder
 
 # These bound the cost to the process.
 _MAX_HOLDERS = 50
@@ -46,14 +46,20 @@ class Plan:
 
 def plans_for(dumps: Sequence[StoredDump], watchlist: Sequence[Watched]) -> list[Plan]:
     """For the suspects that have a holder with a size, or at least a line that makes their objects."""
-    from heapgraph.loader.analysis.routes import sites_of_class, ways_to
+    from heapgraph.loader.analysis.locators import locate_holders, sites_of_class
 
     addresses = [holder.address or "" for each in watchlist for holder in _measured(each.suspect)]
-    ways = dict(zip(addresses, ways_to([dumps[0].tables(), dumps[-1].tables()], addresses), strict=True))
+    located_by_address = dict(
+        zip(addresses, locate_holders([dumps[0].tables(), dumps[-1].tables()], addresses), strict=True)
+    )
     plans: list[Plan] = []
     for watched in watchlist:
         suspect = watched.suspect
-        found = [(holder, way) for holder in _measured(suspect) if (way := ways[holder.address or ""])]
+        found = [
+            (holder, located)
+            for holder in _measured(suspect)
+            if (located := located_by_address[holder.address or ""])
+        ]
         if found or suspect.holders[0].kind == "sleeping thread":
             plans.append(plan := _plan(watched, found))
             if watched.needs_probes and not found and not plan.request.places:
@@ -78,17 +84,21 @@ def _measured(suspect: Suspect) -> list[Holder]:
     return [each for each in suspect.holders if each.address and each.kind in _MEASURED_KINDS][:_MAX_HOLDERS]
 
 
-def _plan(watched: Watched, found: list[tuple[Holder, "Way"]]) -> Plan:
+def _plan(watched: Watched, found: list[tuple[Holder, "LocatedHolder"]]) -> Plan:
     suspect = watched.suspect
     request = TrackRequest(suspect.fingerprint, counts_threads=not found)
-    request.holders = list({repr(way.route): way.route for _, way in found}.values())
+    request.holders = list({repr(located.locator): located.locator for _, located in found}.values())
     if watched.needs_probes:
-        request.names = list({repr(way.name): way.name for _, way in found if way.name}.values())
+        request.names = list(
+            {repr(located.name): located.name for _, located in found if located.name}.values()
+        )
         sites = [site.site for site in suspect.sites] + [
-            holder.site or "" for holder, way in found if way.route.steps
+            holder.site or "" for holder, located in found if located.locator.steps
         ]
         request.places = _places(sites)
-    is_whole = not found or (len(found) == suspect.holder_count and all(way.is_lasting for _, way in found))
+    is_whole = not found or (
+        len(found) == suspect.holder_count and all(located.is_lasting for _, located in found)
+    )
     wrapped = sum(holder.objects or 0 for holder, _ in found if holder.class_name not in _PLAIN)
     addresses = [int(holder.address, 16) for holder, _ in found if holder.address]
     return Plan(watched, request, addresses, is_whole, max(wrapped // _OBJECTS_PER_ENTRY, 1))

@@ -92,7 +92,7 @@ class Targets:
             self.all.remove(target)
 
     def _wanted(self) -> dict[int, str]:
-        """Their commands, by pid."""
+        """The command lines of the processes to hunt, by pid."""
         known = {target.pid for target in self.living}
         if self._via and isinstance(self._target, int):
             # Each look takes a login, so it is not repeated.

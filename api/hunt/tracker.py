@@ -35,7 +35,7 @@ class Tracker:
         self._callers: dict[str, set[Place]] = {}
 
     def lacking(self, watchlist: Sequence[Watched]) -> list[Watched]:
-        """Those that are not tracked yet, or that have become suspects since and deserve probes."""
+        """The growths that are not tracked yet, or that have become suspects and need probes."""
         wanted = [each for each in watchlist if each.needs_probes][:_MAX_PROBED]
         # A suspect for which a dump showed no code to watch gets another try with the next dump.
         if (dumps := len(self._recorder.timeline.dumps)) > self._dumps:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from heapgraph.api.leaks.fixes import with_fixes
 from heapgraph.api.leaks.gathering import Gathered, gather, with_peak_heaps
-from heapgraph.api.leaks.pointers import with_pointers
+from heapgraph.api.leaks.next_steps import with_next_steps
 from heapgraph.api.leaks.processes import by_process
 from heapgraph.api.leaks.remedies import with_remedies
 from heapgraph.api.series import check_distinct
@@ -16,7 +16,7 @@ from heapgraph.common.notation import ARROW
 from heapgraph.common.timeline import Timeline
 from heapgraph.diagnosis import wording
 from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT
-from heapgraph.diagnosis.growth.observations import Observations, steps_of
+from heapgraph.diagnosis.growth.observations import Observations, differences
 from heapgraph.diagnosis.parameters import DEFAULTS, is_most
 from heapgraph.diagnosis.peak_report import Peak
 from heapgraph.diagnosis.peaks import highest_rss, rss_series
@@ -96,7 +96,7 @@ def _of_process(examined: Examined, all_fixes: bool) -> LeakReport:
     gathered, found = examined
     dumps, evidence, timeline = gathered.dumps, gathered.evidence, gathered.evidence.timeline
     suspects = [
-        with_pointers(dumps, evidence.heap, suspect, candidate)
+        with_next_steps(dumps, evidence.heap, suspect, candidate)
         if candidate
         else replace(suspect, cypher=series_text("process-memory", *dumps))
         for suspect, candidate in zip(found.suspects, found.candidates, strict=True)
@@ -140,11 +140,11 @@ def _of_process(examined: Examined, all_fixes: bool) -> LeakReport:
 
 def _overstated(seen: Observations, suspects: list[Suspect]) -> list[str]:
     """A path's bytes also jump when it becomes the owner of what another path owned before."""
-    heap_steps = steps_of([dump.used_bytes for dump in seen.dumps])
+    heap_steps = differences([dump.used_bytes for dump in seen.dumps])
     warnings = []
     for suspect in suspects:
         steps, noise = (
-            steps_of([size or 0 for size in suspect.bytes]),
+            differences([size or 0 for size in suspect.bytes]),
             DEFAULTS.heap_noise(seen.dumps[-1].used_bytes),
         )
         pairs = zip(steps, heap_steps, strict=True)

@@ -14,7 +14,7 @@ def accumulations_in(dump: StoredDump, parameters: Parameters) -> list[Row]:
         known = next((other for other in kept if _overlap(row, other)), None)
         if known is None:
             kept.append(row)
-        # A few objects around a pile only wrap it.
+        # A few objects above an accumulation point only wrap it.
         elif (
             known["key"] in row["ancestors"]
             and is_most(row["bytes"], known["bytes"])

@@ -27,7 +27,7 @@ def with_fixes(dump: StoredDump, suspects: list[Suspect]) -> list[Suspect]:
         return suspects
     import numpy as np
 
-    from heapgraph.loader.analysis.whatif.clearing import freed_by_each
+    from heapgraph.loader.analysis.whatif.simulation import freed_by_each
 
     holders = {
         at: np.array(rows)
@@ -45,7 +45,7 @@ def _ranked(dump: StoredDump, heap: "Heap", suspect: Suspect) -> list[Holder]:
     """The holders in the order of what emptying those at each path would free."""
     import numpy as np
 
-    from heapgraph.loader.analysis.whatif.clearing import Clearing
+    from heapgraph.loader.analysis.whatif.simulation import Simulation
 
     paths = list(dict.fromkeys(holder.path for holder in suspect.holders))
     if len(paths) == 1:
@@ -53,7 +53,7 @@ def _ranked(dump: StoredDump, heap: "Heap", suspect: Suspect) -> list[Holder]:
     freed = {}
     for path in paths[:_MAX_RANKED]:
         rows = _holder_rows(dump, heap, [holder for holder in suspect.holders if holder.path == path])
-        freed[path] = int(heap.bytes[Clearing(heap, np.array(rows)).freed].sum())
+        freed[path] = int(heap.bytes[Simulation(heap, np.array(rows)).freed].sum())
     # Holders that keep the same objects each free little alone. Then the owner of the objects stays first.
     first = max(freed, key=freed.__getitem__)
     first = first if is_most(freed[first], suspect.freed_bytes or 0) else paths[0]

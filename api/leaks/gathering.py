@@ -13,15 +13,15 @@ from heapgraph.api.stored import StoredDump
 from heapgraph.api.timelines import dump_times, to_weigh
 from heapgraph.common.rows import Row
 from heapgraph.common.timeline import Timeline
-from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT, Intake, Pile, ProcessEvidence
-from heapgraph.diagnosis.growth.finding import find_growth
+from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT, AccumulationPoint, Intake, ProcessEvidence
+from heapgraph.diagnosis.growth.detection import find_growth
 from heapgraph.diagnosis.growth.observations import Observations
-from heapgraph.diagnosis.growth.orders import rising_orders
+from heapgraph.diagnosis.growth.permutations import rising_orders
 from heapgraph.diagnosis.parameters import DEFAULTS
 from heapgraph.diagnosis.verdict import judge, needing_survival
 
 # These bound what is shown and how long it takes. Neither bears on the verdict.
-_MAX_PILES = 8
+_MAX_ACCUMULATION_POINTS = 8
 _MAX_OTHER_ORDERS = 3
 
 
@@ -42,10 +42,13 @@ def gather(given: Sequence[StoredDump], timeline: Timeline) -> Gathered:
     dumps = series.dumps
     accumulations = accumulations_in(dumps[-1], DEFAULTS)
     if len(dumps) == 1:
-        piles = {
-            row["key"]: Pile(row["grows_by"], row["still_arriving"]) for row in accumulations[:_MAX_PILES]
+        accumulation_points = {
+            row["key"]: AccumulationPoint(row["grows_by"], row["still_arriving"])
+            for row in accumulations[:_MAX_ACCUMULATION_POINTS]
         }
-        evidence = ProcessEvidence(observe(dumps, keys=list(piles)), piles=piles)
+        evidence = ProcessEvidence(
+            observe(dumps, keys=list(accumulation_points)), accumulation_points=accumulation_points
+        )
         accumulations = []
     else:
         evidence = _of_dumps(dumps, timeline)

@@ -6,8 +6,14 @@ from itertools import chain
 from heapgraph.api.stored import StoredDump, query_series, tables_of
 from heapgraph.common.rows import Row
 from heapgraph.common.survival import Survival
-from heapgraph.diagnosis.growth.finding import Growth
-from heapgraph.diagnosis.growth.observations import DumpFigures, Holding, Observations, PathHistory, PathSite
+from heapgraph.diagnosis.growth.detection import Growth
+from heapgraph.diagnosis.growth.observations import (
+    DumpFigures,
+    HolderSnapshot,
+    Observations,
+    PathHistory,
+    PathSite,
+)
 from heapgraph.diagnosis.reasons import NoIdentity
 
 _ALL_ROWS = 100_000_000  # a row that a limit cut off would be a leak missed in silence
@@ -96,6 +102,6 @@ def _path(row: Row, unrecorded: list[int]) -> PathHistory:
     )
 
 
-def _holding(row: Row, dump: int) -> Holding:
+def _holding(row: Row, dump: int) -> HolderSnapshot:
     fields = {name: value for name, value in row.items() if name not in ("class", "dump", "objects")}
-    return Holding(**fields, class_name=row["class"], dump=dump)
+    return HolderSnapshot(**fields, class_name=row["class"], dump=dump)

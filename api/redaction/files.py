@@ -34,7 +34,7 @@ def redact(
 ) -> list[RedactedFile]:
     """Write CRuby dumps and their sidecars without string and symbol values: all of them, or none.
 
-    `output` is a folder if there are several files, if it is one, or if it ends in a slash.
+    `output` is a folder if there are several files, if that folder exists, or if it ends in a slash.
     """
     from heapgraph.loader.redaction.files import Redactor
 
@@ -48,13 +48,13 @@ def redact(
         _check_nothing_is_lost(sources, targets)
         folder = targets[0].parent
         folders.private(folder)
-        with tempfile.TemporaryDirectory(".part", ".redact-", folder) as drafts:
+        with tempfile.TemporaryDirectory(".part", ".redact-", folder) as temporaries:
             written = [
-                _copy(redactor, source, target, Path(drafts), progress or Progress())
+                _copy(redactor, source, target, Path(temporaries), progress or Progress())
                 for source, target in zip(sources, targets, strict=True)
             ]
-            for draft in list(Path(drafts).iterdir()):
-                draft.replace(folder / draft.name)
+            for temporary in list(Path(temporaries).iterdir()):
+                temporary.replace(folder / temporary.name)
     except OSError as error:
         raise HeapgraphError(
             f"Cannot redact into {output}: {error}. The originals are untouched.",
@@ -96,22 +96,27 @@ def _check_nothing_is_lost(sources: list[Path], targets: list[Path]) -> None:
             raise UsageError(f"Cannot write {target}: it is not a regular file.", "Choose another -o.")
 
 
-def _copy(redactor: "Redactor", source: Path, target: Path, drafts: Path, progress: Progress) -> RedactedFile:
+def _copy(
+    redactor: "Redactor", source: Path, target: Path, temporaries: Path, progress: Progress
+) -> RedactedFile:
     from xopen import xopen
 
     from heapgraph.loader.readers.source import open_source
 
-    draft = drafts / target.name
-    open_private(draft).close()  # xopen keeps the permissions
-    with open_source(source, progress, allow_truncated=True) as opened, xopen(draft, "wb", threads=0) as file:
+    temporary = temporaries / target.name
+    open_private(temporary).close()  # xopen keeps the permissions
+    with (
+        open_source(source, progress, allow_truncated=True) as opened,
+        xopen(temporary, "wb", threads=0) as file,
+    ):
         counts = redactor.copy_dump(opened, file)
     # Without sidecars or tracing, the files' times are all that shows their order.
-    os.utime(draft, (source.stat().st_mtime,) * 2)
+    os.utime(temporary, (source.stat().st_mtime,) * 2)
     if counts.damaged_records:
         progress.warn(
             f"{source} is cut or has damaged records. The copy marks where, and has none of their text."
         )
-    names = sidecar_path(draft)
+    names = sidecar_path(temporary)
     if opened.sidecar:
         with open_private(names) as file:
             fault = redactor.copy_sidecar(opened.sidecar, file)

@@ -10,7 +10,7 @@ from heapgraph.common.origins import gem_of
 from heapgraph.common.rows import Row
 
 _EVERY_ROW = 10_000_000
-_LARGEST = 150
+_MAX_LARGEST = 150
 _MAX_CHANGED = 50
 
 
@@ -79,5 +79,5 @@ def _notable(largest_first: list[Row]) -> list[Row]:
     def growth(row: Row) -> int:
         return row.get("growth_bytes") or 0
 
-    changed = sorted(filter(growth, largest_first[_LARGEST:]), key=lambda row: -abs(growth(row)))
-    return sorted(largest_first[:_LARGEST] + changed[:_MAX_CHANGED], key=growth, reverse=True)
+    changed = sorted(filter(growth, largest_first[_MAX_LARGEST:]), key=lambda row: -abs(growth(row)))
+    return sorted(largest_first[:_MAX_LARGEST] + changed[:_MAX_CHANGED], key=growth, reverse=True)

@@ -13,7 +13,7 @@ from heapgraph.common.rows import Row
 
 __all__ = ["Walk", "WalkEdge", "WalkNode", "walk"]
 
-_MOST_START_GROUPS = 2000
+_MAX_START_GROUPS = 2000
 
 
 def walk(
@@ -60,13 +60,13 @@ def _start_rows(dump: StoredDump, starts: Starts) -> list[Row]:
     if starts.types and not found:
         raise NotFoundError(
             f"The dump {dump.label} has none of {starts.description}.",
-            "Addresses belong to one dump: name the one that the lines came from.",
+            "Addresses belong to one dump: name the dump that the lines came from.",
         )
     if missing := len(starts.types) - _objects(found):
         starts.left_out.append(f"As starting points: {missing:,} that {dump.label} does not have.")
-    if rare := _objects(found[_MOST_START_GROUPS:]):
+    if rare := _objects(found[_MAX_START_GROUPS:]):
         starts.left_out.append(f"As starting points: {rare:,} on the rarest owner paths.")
-    return found[:_MOST_START_GROUPS]
+    return found[:_MAX_START_GROUPS]
 
 
 def _objects(rows: list[Row]) -> int:

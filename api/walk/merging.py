@@ -195,7 +195,7 @@ def _join(groups: list[Group], node_of: dict[Group, Merged]) -> list[Merged]:
 
 
 def _visible_holders(held: Group) -> dict[Group, Reach]:
-    """By the way of owners where there is one; otherwise by the shortest."""
+    """Each holder with its owner path to `held` if it has one, and otherwise its shortest path."""
     found: dict[Group, Reach] = {}
     for owners_only in (True, False):
         queue, passed = deque([(held, Reach(Link(None, owners_only), ()))]), set()

@@ -12,10 +12,10 @@ from heapgraph.api.stored import StoredDump
 from heapgraph.common.notation import ANY_ELEMENT
 from heapgraph.common.rows import Row
 
-_MOST_STEPS = 200
-_MOST_OBJECTS, _OBJECTS_PER_STEP = 40_000, 10_000  # that are asked about
-_MOST_REFERENCES, _REFERENCES_PER_STEP = 300_000, 100_000
-_MOST_VISITS = 4  # a group that keeps gaining members is a chain or a tree, and each link takes a step
+_MAX_STEPS = 200
+_MAX_OBJECTS, _OBJECTS_PER_STEP = 40_000, 10_000  # that are asked about
+_MAX_REFERENCES, _REFERENCES_PER_STEP = 300_000, 100_000
+_MAX_VISITS = 4  # a group that keeps gaining members is a chain or a tree, and each link takes a step
 _GROUPS_PER_NODE = 12  # most are stepped over or merged
 
 
@@ -47,7 +47,7 @@ class Group:
 
     @property
     def needs_only_owner(self) -> bool:
-        """For a class or a Ractor, follow only the owner: it places an unnamed one, and other referrers are noise."""
+        """For a class or a Ractor, follow only the owner: it identifies an anonymous class, and the rest is noise."""
         return not self.is_start and (self.is_module or self.facts["class"] == "Ractor")
 
     @property
@@ -62,8 +62,8 @@ class Group:
 
 class ReferrerSearch:
     def __init__(self, dump: StoredDump, nodes: int) -> None:
-        self._dump, self._most_groups = dump, nodes * _GROUPS_PER_NODE
-        self._objects_left, self._references_left = _MOST_OBJECTS, _MOST_REFERENCES
+        self._dump, self._max_groups = dump, nodes * _GROUPS_PER_NODE
+        self._objects_left, self._references_left = _MAX_OBJECTS, _MAX_REFERENCES
         self._group_of: dict[str, Group] = {}
         self._waiting: dict[Group, list[str]] = defaultdict(list)
         self.groups: dict[tuple[bool, object], Group] = {}
@@ -72,8 +72,8 @@ class ReferrerSearch:
     def run(self, starts: list[Row]) -> None:
         for row in starts:
             self._meet(row, is_start=True)
-        self._most_groups += len(starts)
-        for _ in range(_MOST_STEPS):
+        self._max_groups += len(starts)
+        for _ in range(_MAX_STEPS):
             if self._waiting:
                 self._step()
         for group, addresses in self._waiting.items():
@@ -84,9 +84,9 @@ class ReferrerSearch:
         asked = self._take_waiting()
         by_route = {group.facts["route"]: group for group in asked}
         unseen: dict[Group, int] = defaultdict(int)
-        has_room = len(self.groups) < self._most_groups and self._references_left > 0
+        has_room = len(self.groups) < self._max_groups and self._references_left > 0
         open_ended = [group for group in asked if not group.needs_only_owner]
-        searched = {group for group in open_ended if has_room and group.visits <= _MOST_VISITS}
+        searched = {group for group in open_ended if has_room and group.visits <= _MAX_VISITS}
 
         addresses = [address for members in asked.values() for address in members]
         for row in self._dump.look_up("walk-owners", addresses=addresses, limit=len(addresses)):
@@ -95,7 +95,7 @@ class ReferrerSearch:
                 self._link(holder, held, Link(_name(row), True, row["skipped"]))
             held.is_cut |= row["skipped"] > 0
             if not held.needs_only_owner:
-                unseen[held] += row["all_references"] - row["owned"] * (held not in searched)
+                unseen[held] += row["all_references"] - (0 if held in searched else row["owned"])
 
         addresses = [address for group in asked if group in searched for address in asked[group]]
         most = min(_REFERENCES_PER_STEP, self._references_left)

@@ -10,7 +10,7 @@ from heapgraph.api.retention import find_object
 from heapgraph.api.stored import StoredDump, look_up
 from heapgraph.common.errors import DumpError
 
-_MOST = 50_000
+_MAX_STARTS = 50_000
 _PLAIN = ("STRING", "ARRAY", "HASH", "DATA")
 _INTERNAL = ("IMEMO", "NODE", "ICLASS", "SHAPE", "ZOMBIE", "NONE")
 # Not a JSON parser: Ruby writes invalid JSON for some file names, and only two fields are needed.
@@ -31,11 +31,11 @@ class Starts:
         for count, what in (
             (len(self.types) - len(wanted), "objects of the VM"),
             (len(wanted) - len(kept), "strings, arrays, hashes and DATA (--all-types adds them)"),
-            (len(kept[_MOST:]), f"objects after the first {_MOST:,}"),
+            (len(kept[_MAX_STARTS:]), f"objects after the first {_MAX_STARTS:,}"),
         ):
             if count:
                 self.left_out.append(f"As starting points: {count:,} {what}.")
-        self.types = dict(kept[:_MOST])
+        self.types = dict(kept[:_MAX_STARTS])
 
 
 def named_objects(dump: StoredDump, name: ObjectName) -> Starts:
@@ -49,7 +49,7 @@ def named_objects(dump: StoredDump, name: ObjectName) -> Starts:
 
 
 def new_objects(dump: StoredDump, since: StoredDump) -> Starts:
-    most = 2 * _MOST
+    most = 2 * _MAX_STARTS
     compacted = look_up("object-turnover", since, dump)[0]["compacted"]
     rows = look_up("new-objects", since, dump, limit=most + 1, compacted=compacted)
     types = {row["address"]: row["type"] for row in rows[:most]}

@@ -16,7 +16,7 @@ from heapgraph.common.origins import APPLICATION, RUBY, gem_of
 _ALLOCATORS = {"malloc", "_Znwm"}
 # Ruby's functions that hand C code plain memory, and their helpers. Its other functions allocate for objects.
 _RUBYS_MALLOC = re.compile(r"[mc]alloc|realloc|ruby_strdup|_zalloc|^st_|^rb_st_")
-_DEEPEST_RUBYS_MALLOC = 5
+_MAX_RUBY_MALLOC_DEPTH = 5
 _TRACER = "objspace.so"
 
 
@@ -79,7 +79,7 @@ def _outside_ruby(frames: Sequence[_Frame]) -> list[_Frame]:
     """From the caller of the allocator out to the function that Ruby called. Empty if the memory is Ruby's own."""
     frames = list(dropwhile(_is_allocator, frames))
     in_ruby = list(takewhile(lambda frame: frame.is_ruby, frames))
-    if len(in_ruby) > _DEEPEST_RUBYS_MALLOC or (
+    if len(in_ruby) > _MAX_RUBY_MALLOC_DEPTH or (
         in_ruby and in_ruby[-1].function and not _RUBYS_MALLOC.search(in_ruby[-1].function)
     ):
         return []

@@ -12,7 +12,7 @@ from elftools.elf.sections import SymbolTableSection
 
 
 class Library:
-    """One that cannot be read has no names."""
+    """The function names of a shared library; none if it cannot be read."""
 
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -38,7 +38,7 @@ class Library:
         return offset - start + address
 
     def function(self, address: int) -> str | None:
-        """Only one that covers the address. In a stripped library the nearest symbol is some other function's."""
+        """The symbol must cover the address: in a stripped library the nearest symbol is some other function's."""
         at = bisect_right(self._functions, address, key=lambda function: function[0]) - 1
         return self._functions[at][2] if at >= 0 and address < self._functions[at][1] else None
 

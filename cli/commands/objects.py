@@ -9,7 +9,7 @@ from heapgraph.cli.options import TABULAR, DumpArgument, Limit, command, limit_o
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import objects, pictures
 from heapgraph.cli.render.pictures.dominators import dominator_picture
-from heapgraph.cli.render.pictures.model import MOST_BOXES
+from heapgraph.cli.render.pictures.model import MAX_BOXES
 from heapgraph.cli.render.pictures.retention import retention_picture
 
 
@@ -39,7 +39,7 @@ def top(
     if output.format not in pictures.FORMATS:
         output.emit(graph.dump(dump, eager=by not in ("retained", "class")).top(by, limit or 20))
     elif by == "retained":
-        tree = graph.dump(dump, eager=True).dominator_tree(limit or MOST_BOXES)
+        tree = graph.dump(dump, eager=True).dominator_tree(limit or MAX_BOXES)
         output.emit(tree, **pictures.renderers(lambda: dominator_picture(tree), output.notes))
     else:
         raise UsageError(

@@ -32,7 +32,7 @@ def query(
     param: Parameters = None,
     limit: Annotated[int | None, limit_option("How many rows; the same as -p limit=COUNT.")] = None,
 ) -> None:
-    """Run a query of the library. One that returns paths can be drawn.
+    """Run a query of the library. A query that returns paths can be drawn.
 
     Example: heapgraph query referrers heap.json -p address=0x7f31c8a04e10
     """

@@ -8,7 +8,7 @@ from heapgraph.cli.object_arguments import object_and_dump, object_argument
 from heapgraph.cli.options import TABULAR, DumpArgument, command, limit_option
 from heapgraph.cli.output import Output
 from heapgraph.cli.render import pictures
-from heapgraph.cli.render.pictures.model import MOST_BOXES
+from heapgraph.cli.render.pictures.model import MAX_BOXES
 from heapgraph.cli.render.pictures.walk import walk_picture
 from heapgraph.cli.render.walk import walk_rows, walk_text
 from heapgraph.common.arguments import check_walk_start
@@ -33,7 +33,7 @@ def walk(
     all_types: Annotated[
         bool, typer.Option("--all-types", help="Also start from strings, arrays, hashes and DATA.")
     ] = False,
-    limit: Annotated[int, limit_option("How many nodes to show.")] = MOST_BOXES,
+    limit: Annotated[int, limit_option("How many nodes to show.")] = MAX_BOXES,
 ) -> None:
     """Draw everything that holds some objects, up to classes and GC roots.
 

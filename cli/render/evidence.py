@@ -10,7 +10,7 @@ from heapgraph.cli.render.remedies import remedy_rows
 from heapgraph.cli.render.words import plural, series_words, signed_size
 from heapgraph.diagnosis.report import Evidence, SetAside
 
-_MOST_LINES = 4
+_MAX_LINES = 4
 
 
 def share_words(evidence: Evidence) -> str:
@@ -59,7 +59,7 @@ def aside_groups(set_aside: Sequence[SetAside]) -> list[tuple[SetAside, str]]:
 
 
 def aside_lines(set_aside: Sequence[SetAside], most: int | None = None) -> list[Text]:
-    groups, most = aside_groups(set_aside), most or _MOST_LINES
+    groups, most = aside_groups(set_aside), most or _MAX_LINES
     lines = [line(first.path, (words, "dim")) for first, words in groups[:most]]
     if len(groups) > most:
         lines.append(line(("and more, which --explain lists", "dim")))

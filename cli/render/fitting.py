@@ -9,7 +9,7 @@ from rich.measure import Measurement
 from rich.table import Column, Table
 from rich.text import Text
 
-from heapgraph.cli.render.layout import GAP, LEAST_TEXT_WIDTH, fields
+from heapgraph.cli.render.layout import GAP, MIN_TEXT_WIDTH, fields
 from heapgraph.cli.render.rows import as_table
 from heapgraph.common.rows import Row
 
@@ -31,9 +31,9 @@ class _Fitted:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         columns = self.table.columns
         short = [column for column in columns if column.no_wrap]
-        if _least_width(columns) <= options.max_width:
+        if _min_width(columns) <= options.max_width:
             yield self.table
-        elif short and _least_width(short) <= options.max_width:
+        elif short and _min_width(short) <= options.max_width:
             heading, *lines = _aligned(short)
             yield Text(heading, "bold")
             for text, row in zip(lines, _labelled(c for c in columns if not c.no_wrap), strict=True):
@@ -41,7 +41,7 @@ class _Fitted:
                 yield fields(row)
         else:
             for index, row in enumerate(_labelled(columns)):
-                yield from [Text()] * (index > 0)
+                yield from [Text()] if index > 0 else []
                 yield fields(row, indent=0)
 
 
@@ -54,8 +54,8 @@ def _width(column: Column) -> int:
     return max(text.cell_len for text in _texts(column))
 
 
-def _least_width(columns: Sequence[Column]) -> int:
-    widths = [_width(each) if each.no_wrap else min(_width(each), LEAST_TEXT_WIDTH) for each in columns]
+def _min_width(columns: Sequence[Column]) -> int:
+    widths = [_width(each) if each.no_wrap else min(_width(each), MIN_TEXT_WIDTH) for each in columns]
     return sum(widths) + GAP * (len(widths) - 1)
 
 

@@ -13,7 +13,7 @@ from rich.text import Text
 from heapgraph.cli.render.words import safe
 
 GAP = 2  # between columns
-LEAST_TEXT_WIDTH = 20  # a column of wrapped text is unreadable below this
+MIN_TEXT_WIDTH = 20  # a column of wrapped text is unreadable below this
 
 
 def line(*parts: str | tuple[str, str]) -> Text:
@@ -49,7 +49,7 @@ class _Fields:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         labels = max((label.cell_len for label, _ in self.rows), default=0)
         values = max((value.cell_len for _, value in self.rows), default=0)
-        if labels + GAP + min(values, LEAST_TEXT_WIDTH) <= options.max_width:
+        if labels + GAP + min(values, MIN_TEXT_WIDTH) <= options.max_width:
             yield self._grid()
             return
         for label, value in self.rows:

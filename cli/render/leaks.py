@@ -28,9 +28,9 @@ from heapgraph.common.sizes import duration
 from heapgraph.diagnosis.report import Accumulation, Holder, Observed, ProcessReport, Suspect
 
 COMMAND_WIDTH = 100
-_MOST_SUSPECTS = 5
-_MOST_HOLDERS = 4
-_MOST_IF_HEALTHY = 2  # lines of what was set aside
+_MAX_SUSPECTS = 5
+_MAX_HOLDERS = 4
+_MAX_IF_HEALTHY = 2  # lines of what was set aside
 _UNEVEN = 2  # the ratio of the largest step to the smallest, beyond which their mean would mislead
 _TAGS = {
     "steady": "LEAK",
@@ -50,7 +50,7 @@ _EXPLANATIONS = {
     "finalizer": f"finalizers (ObjectSpace.define_finalizer). {_FINALIZER}",
     "probable finalizer": "probably finalizers (ObjectSpace.define_finalizer), which this Ruby leaves out of "
     f"its dumps. {_FINALIZER}",
-    "sleeping thread": "the VM, which keeps every thread until it ends, also one that sleeps or waits",
+    "sleeping thread": "the VM, which keeps every thread until it ends, even while it sleeps or waits",
     "symbol table": "the symbol table. These are the names of symbols, which never die once they have named a "
     "method, a variable or a thread-local",
     "native": "memory that C code took from malloc and never freed, which no Ruby object reports",
@@ -80,7 +80,7 @@ _NOTES = {
 
 
 def leak_text(report: LeakReport, explain: bool = False) -> RenderableType:
-    """It opens with the verdict. A healthy answer takes a few lines, unless `explain` asks for all."""
+    """The answer opens with the verdict. A healthy answer takes a few lines, unless `explain` asks for all."""
     if not report.processes:
         return _process_text(report, explain)
     parts: list[RenderableType] = []
@@ -108,7 +108,7 @@ def _process_text(report: LeakReport, explain: bool, process: Text | None = None
     if report.observed and report.verdict != "none":  # the reason for `none` has these figures
         opening.append(("Watched", line(observed_words(report.observed))))
     parts: list[RenderableType] = [fields(opening, indent=0), *([process] if process else [])]
-    shown = report.suspects if explain else report.suspects[:_MOST_SUSPECTS]
+    shown = report.suspects if explain else report.suspects[:_MAX_SUSPECTS]
     peaks = [*peak_blocks(headlined(report, explain))]
     if peak_leads(report):
         parts, peaks = [*peaks, *parts], []
@@ -134,7 +134,7 @@ def _notes(report: LeakReport, explain: bool) -> Iterator[tuple[str, Text]]:
     is_brief = report.verdict == "none" and not explain
     yield from also_peaks(report, explain)
     if not explain:
-        yield from under("Set aside", aside_lines(report.set_aside, _MOST_IF_HEALTHY if is_brief else None))
+        yield from under("Set aside", aside_lines(report.set_aside, _MAX_IF_HEALTHY if is_brief else None))
     if not is_brief:
         yield from under("Large but not growing", map(_accumulation, report.large_but_steady))
     if report.dumps:
@@ -151,7 +151,7 @@ def process_rows(processes: Sequence[ProcessReport]) -> list[Row]:
 
 
 def leak_rows(report: LeakReport) -> Rows:
-    """One row for each suspect, or one with the verdict alone."""
+    """A row for each suspect, or a single row with the verdict."""
     if report.processes:
         return Rows(process_rows(report.processes))
     columns = [
@@ -233,10 +233,10 @@ def _headline(suspect: Suspect, report: LeakReport) -> Text:
 
 def _details(suspect: Suspect, explain: bool) -> Iterator[tuple[str, Text]]:
     groups = holder_groups(suspect)
-    for index, group in enumerate(groups[:_MOST_HOLDERS]):
+    for index, group in enumerate(groups[:_MAX_HOLDERS]):
         label = "and by" if index else "held by" if suspect.grows_by == "number" else "it is"
         yield label, line(holder_words(group), "  ", (sample_address(group[0].address, len(group)), "cyan"))
-    if more := suspect.holder_count - sum(map(len, groups[:_MOST_HOLDERS])):
+    if more := suspect.holder_count - sum(map(len, groups[:_MAX_HOLDERS])):
         yield "and by", line(f"{more:,} more")
     if suspect.grows_by == "number" and suspect.via:
         yield "by way of", line(ARROW.join([*suspect.via, suspect.class_name]))

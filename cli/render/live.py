@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _CLASSES_IN_A_LINE = 3
 _LEDGER_LINES_IN_A_LINE = 3
-_DEEPEST_INDENT = 20
+_MAX_INDENT = 20
 _counted = "{:,}".format
 
 # A label, the field of `Sample`, and how to write its value.
@@ -72,4 +72,4 @@ def event_line(event: "TraceEvent") -> str:
     start = datetime.fromtimestamp(event.time).time().isoformat("milliseconds")
     spent = "" if event.milliseconds is None else f"{event.milliseconds:,.3f} ms"
     runs = f": {plural(event.gc_runs, 'run')}, {event.major_gc_runs:,} major" if event.kind == "gc" else ""
-    return f"{start}  {spent:>14}  {'  ' * min(event.depth, _DEEPEST_INDENT)}{safe(event.name)}{runs}\n"
+    return f"{start}  {spent:>14}  {'  ' * min(event.depth, _MAX_INDENT)}{safe(event.name)}{runs}\n"

@@ -22,7 +22,7 @@ _NOTES_SHOWN = 3
 
 
 class Dashboard(Progress):
-    """Also the progress of whatever runs meanwhile, since bars of its own would tear the screen."""
+    """The live view. It also shows progress, since separate progress bars would tear the screen."""
 
     def __init__(self) -> None:
         self._live = Live(auto_refresh=False)
@@ -66,7 +66,9 @@ class Dashboard(Progress):
         for label, key, show in FIGURES:
             if values := [value for each in self._samples if (value := getattr(each, key)) is not None]:
                 change = values[-1] - self._first.setdefault(key, values[0])
-                table.add_row(label, show(values[-1]), "+" * (change >= 0) + show(change), sparkline(values))
+                table.add_row(
+                    label, show(values[-1]), ("+" if change >= 0 else "") + show(change), sparkline(values)
+                )
         if (ledgers := [ledger_of(each) for each in self._samples])[-1]:
             table.add_row()
             table.add_row(line(("Where RSS is", "bold")))

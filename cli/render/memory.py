@@ -17,10 +17,10 @@ NOT_SEEN = (
     "RSS was not seen, so growth outside Ruby's objects would go unnoticed. "
     "Dumps of CRuby from `heapgraph run` or `heapgraph capture` record it."
 )
-_MOST_COLUMNS = 4
-_MOST_CHANGES = 4
-_LEAST_SHARE = 0.01  # of the largest change
-_MOST_SITES = 3
+_MAX_COLUMNS = 4
+_MAX_CHANGES = 4
+_MIN_SHARE = 0.01  # of the largest change
+_MAX_SITES = 3
 # A process that shares less than this of its RSS shares only libraries, and is no forked worker.
 _SHARED_BEYOND_FILES = 0.1
 
@@ -31,7 +31,7 @@ def label(name: str) -> str:
 
 def memory_text(report: MemoryReport, names: Sequence[str]) -> RenderableType:
     shown = list(range(len(names)))
-    shown = shown if len(shown) <= _MOST_COLUMNS else [0, *shown[1 - _MOST_COLUMNS :]]
+    shown = shown if len(shown) <= _MAX_COLUMNS else [0, *shown[1 - _MAX_COLUMNS :]]
     last = "change" if len(names) > 1 else "share"
     headings = [Column(line(heading), justify="right") for heading in (*(names[at] for at in shown), last)]
     table = Table(Column(overflow="fold"), *headings, box=None, pad_edge=False)
@@ -41,7 +41,9 @@ def memory_text(report: MemoryReport, names: Sequence[str]) -> RenderableType:
             if len(names) > 1
             else f"{series[0] / report.rss_bytes[0]:.0%}"
         )
-        table.add_row(label(name), *(size(series[at]) for at in shown), end, style="bold" * (name == "RSS"))
+        table.add_row(
+            label(name), *(size(series[at]) for at in shown), end, style="bold" if name == "RSS" else ""
+        )
     notes = [*finding_lines(report), *under("Note", map(line, report.notes))]
     return Group(table, Text(), fields(notes, indent=0)) if notes else table
 
@@ -70,9 +72,9 @@ def memory_lines(report: MemoryReport | None, is_brief: bool = False) -> Iterato
 def change_words(report: MemoryReport) -> str:
     """Such as "RSS 368 MB → 383 MB: Ruby objects +14.4 MB, native +300 KB"."""
     is_series = len(report.rss_bytes) > 1
-    amounts = {each.line: each.bytes[-1] - each.bytes[0] * is_series for each in report.ledger}
-    largest = sorted(filter(amounts.get, amounts), key=lambda name: -abs(amounts[name]))[:_MOST_CHANGES]
-    largest = [name for name in largest if abs(amounts[name]) >= _LEAST_SHARE * abs(amounts[largest[0]])]
+    amounts = {each.line: each.bytes[-1] - (each.bytes[0] if is_series else 0) for each in report.ledger}
+    largest = sorted(filter(amounts.get, amounts), key=lambda name: -abs(amounts[name]))[:_MAX_CHANGES]
+    largest = [name for name in largest if abs(amounts[name]) >= _MIN_SHARE * abs(amounts[largest[0]])]
     parts = ", ".join(
         f"{label(name)} {(signed_size if is_series else size)(amounts[name])}" for name in largest
     )
@@ -93,10 +95,10 @@ def finding_lines(report: MemoryReport) -> Iterator[tuple[str, Text]]:
                 (short_site(each.site), "green"),
                 f"  {pinning_words(each)}",
             )
-            for each in report.pinned_by[:_MOST_SITES]
+            for each in report.pinned_by[:_MAX_SITES]
         ),
     )
-    yield from under("Allocated by", (line(native_words(each)) for each in report.native_sites[:_MOST_SITES]))
+    yield from under("Allocated by", (line(native_words(each)) for each in report.native_sites[:_MAX_SITES]))
 
 
 def pinning_words(site: PinningSite) -> str:

@@ -42,7 +42,12 @@ def summary_text(summary: Summary) -> RenderableType:
     rows.append(("lines", line(f"{summary.repaired_lines:,} repaired, {summary.skipped_lines:,} skipped")))
     if summary.tags:
         rows.append(("tags", line(", ".join(f"{key}={value}" for key, value in summary.tags.items()))))
-    kind = [summary.runtime, summary.ruby_version, "redacted" * summary.redacted, "partial" * summary.partial]
+    kind = [
+        summary.runtime,
+        summary.ruby_version,
+        "redacted" if summary.redacted else "",
+        "partial" if summary.partial else "",
+    ]
     title = line((summary.name, "bold"), f" ({', '.join(filter(None, kind))})")
     return Group(title, fields(rows), Text(), fitted_table(summary.classes))
 
@@ -99,7 +104,11 @@ def details_text(details: ObjectDetails) -> RenderableType:
         ("Refers to", details.reference_count, details.references),
         ("Referred to by", details.referrer_count, details.referrers),
     ):
-        shown = f", the {len(rows):,} that retain{'s' * (len(rows) == 1)} most" if len(rows) < count else ""
+        shown = (
+            f", the {len(rows):,} that retain{'s' if len(rows) == 1 else ''} most"
+            if len(rows) < count
+            else ""
+        )
         parts += [Text(), line((f"{title} {count:,}", "bold"), shown), _edges_table(rows)]
     return Group(*parts)
 
@@ -168,9 +177,9 @@ def shown_steps(steps: list[Step]) -> Iterator[Step | int]:
 def _other_holders(rows: list[Row], is_class: bool) -> list[RenderableType]:
     if not rows:
         return []
-    label = "that one is also held by" if is_class else "also held by"
+    label = "this instance is also held by" if is_class else "also held by"
     holders = [line(row["path"], "  ", (row["address"] or "", "cyan")) for row in rows]
-    if len(rows) == Retention.MOST_OTHER_REFERRERS:
+    if len(rows) == Retention.MAX_OTHER_REFERRERS:
         holders.append(line(("and perhaps more; `heapgraph show` counts all referrers", "dim")))
     return [Text(), fields(under(label, holders))]
 
@@ -180,8 +189,8 @@ def _edges_table(rows: list[Row]) -> Table:
     for row in rows:
         notes = [
             quoted(row["value"], 48) if row.get("value") is not None else "",
-            "(a cache or stack scan)" * row["fallback"],
-            "(unreachable)" * (row.get("reachable") is False),
+            "(a cache or stack scan)" if row["fallback"] else "",
+            "(unreachable)" if row.get("reachable") is False else "",
         ]
         words = line(
             row["label"],

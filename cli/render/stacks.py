@@ -8,7 +8,7 @@ from heapgraph.common.frames import file_of, is_own, own_line, place_of
 from heapgraph.common.origins import APPLICATION, gem_of
 from heapgraph.diagnosis.report import Suspect
 
-_MOST_OTHER_LINES = 2
+_MAX_OTHER_LINES = 2
 
 
 def stack_words(suspect: Suspect) -> list[str]:
@@ -32,5 +32,5 @@ def stack_words(suspect: Suspect) -> list[str]:
     others = [(place, count) for place, count in lines.most_common() if place and place != suspect.app_line]
     return words + [
         f"and at {short_site(place)}, in {count:,} of {lines.total():,} sampled additions"
-        for place, count in others[:_MOST_OTHER_LINES]
+        for place, count in others[:_MAX_OTHER_LINES]
     ]

@@ -13,8 +13,8 @@ from heapgraph.cli.render.words import counted, hidden, plural, quoted, sample_a
 from heapgraph.common.notation import ARROW, of_length
 from heapgraph.common.rows import Rows
 
-_MOST_INDENTS = 16
-_MOST_STEPS = 2  # on one edge; more become a count
+_MAX_INDENTS = 16
+_MAX_STEPS = 2  # on one edge; more become a count
 
 
 def walk_text(walk: Walk) -> RenderableType:
@@ -30,8 +30,8 @@ def walk_text(walk: Walk) -> RenderableType:
         while stack:
             edge, depth = stack.pop()
             how = "".join(f"  {words}" for words in edge_words(edge))
-            indent = "  " * min(depth, _MOST_INDENTS)
-            again = "  (listed elsewhere)" * (edge.source in shown)
+            indent = "  " * min(depth, _MAX_INDENTS)
+            again = "  (listed elsewhere)" if edge.source in shown else ""
             parts.append(
                 line(f"{indent}← ", *_node_parts(nodes[edge.source]), (how, "green"), (again, "dim"))
             )
@@ -58,11 +58,11 @@ def walk_rows(walk: Walk) -> Rows:
 
 
 def walk_title(walk: Walk) -> str:
-    return f"What holds {walk.start}{' (an estimate)' * walk.estimate}, in {walk.dump}"
+    return f"What holds {walk.start}{' (an estimate)' if walk.estimate else ''}, in {walk.dump}"
 
 
 def node_name(node: WalkNode) -> str:
-    return "at least " * (node.at_least and node.count > 1) + counted(node.count, node.label)
+    return ("at least " if node.at_least and node.count > 1 else "") + counted(node.count, node.label)
 
 
 def node_address(node: WalkNode) -> str:
@@ -71,7 +71,7 @@ def node_address(node: WalkNode) -> str:
 
 def node_remarks(node: WalkNode) -> Iterator[str]:
     yield (
-        f"{'at least ' * node.nested}{size(node.retained_bytes)} retained"
+        f"{'at least ' if node.nested else ''}{size(node.retained_bytes)} retained"
         if node.reachable
         else "unreachable"
     )
@@ -81,10 +81,10 @@ def node_remarks(node: WalkNode) -> Iterator[str]:
 
 def edge_words(edge: WalkEdge) -> list[str]:
     steps = [counted(step["count"], step["class"]) + of_length(step["length"]) for step in edge.through]
-    named = steps[-_MOST_STEPS:]
+    named = steps[-_MAX_STEPS:]
     rest = edge.hidden - len(named)
     through = ARROW.join(filter(None, [hidden(rest), *named]))
-    return [words for words in (edge.via, through, "cache or stack scan" * edge.fallback) if words]
+    return [words for words in (edge.via, through, "cache or stack scan" if edge.fallback else "") if words]
 
 
 def _node_parts(node: WalkNode) -> list[tuple[str, str]]:

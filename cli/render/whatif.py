@@ -55,5 +55,5 @@ def _holder(row: Row) -> Text:
         row["path"] + amount,
         (address and f"  {address}", "cyan"),
         (f"  ({row['held_class']})", "dim"),
-        ("  only through a cache or stack scan" * row["fallback"], "dim"),
+        ("  only through a cache or stack scan" if row["fallback"] else "", "dim"),
     )

@@ -21,11 +21,11 @@ def safe(text: object) -> str:
 
 def quoted(value: str, most: int = 79) -> str:
     """Loading keeps 80 characters of a string, so one of that length may have been cut already."""
-    return safe(json.dumps(value[:most], ensure_ascii=False)) + "…" * (len(value) > most)
+    return safe(json.dumps(value[:most], ensure_ascii=False)) + ("…" if len(value) > most else "")
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'s' if count != 1 else ''}"
 
 
 def size_in_objects(amount: int, objects: int) -> str:
@@ -38,7 +38,7 @@ def series_words(values: Sequence[int | None], show: Callable[[int], str]) -> st
 
 
 def sample_address(address: str | None, among: int) -> str:
-    return f"{'such as ' * (among > 1)}{address}" if address else ""
+    return f"{'such as ' if among > 1 else ''}{address}" if address else ""
 
 
 def short_site(site: str) -> str:

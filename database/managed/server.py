@@ -31,7 +31,7 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class ServerStatus:
-    """What only a running server has is None for a stopped one."""
+    """The fields that describe a running server are None while it is stopped."""
 
     running: bool
     pid: int | None

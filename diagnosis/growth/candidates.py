@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from heapgraph.diagnosis.growth.finding import Growth
+from heapgraph.diagnosis.growth.detection import Growth
+from heapgraph.diagnosis.growth.finding import Finding
 from heapgraph.diagnosis.growth.holders import identity_of
 from heapgraph.diagnosis.growth.observations import Observations, PathHistory, gain
-from heapgraph.diagnosis.growth.weighing import Finding
 from heapgraph.diagnosis.report import Holder
 
 ORIGINS = ("application", "library", "core", "vm")
@@ -57,14 +57,14 @@ def principal_of(seen: Observations, candidate: Candidate) -> tuple[PathHistory,
     own_entries = [each.growth.entry for each in candidate.findings]
     shared = {path.key for path in candidate.contents if _is_shared(path, candidate)}
 
-    def preference(route: list[PathHistory]) -> tuple[int, bool, int, bool, int]:
-        path = route[-1]
+    def preference(chain: list[PathHistory]) -> tuple[int, bool, int, bool, int]:
+        path = chain[-1]
         # Where several holders each wrap the same object, that object is the leak, not a wrapper.
-        is_wrapper = len(own_entries) > 1 and not any(step.key in shared for step in route)
+        is_wrapper = len(own_entries) > 1 and not any(step.key in shared for step in chain)
         return (
-            ORIGINS.index(_origin(route)),
+            ORIGINS.index(_origin(chain)),
             is_wrapper,
-            len(route),
+            len(chain),
             path.class_name == "String",
             -path.new_bytes,
         )
@@ -73,20 +73,20 @@ def principal_of(seen: Observations, candidate: Candidate) -> tuple[PathHistory,
     return principal, via
 
 
-def _origin(route: list[PathHistory]) -> str:
+def _origin(chain: list[PathHistory]) -> str:
     """A class without methods has no file, and passes for the application's. Its namespace may know better."""
-    path = route[-1]
-    libraries = {step.class_name.partition("::")[0] for step in route if step.origin == "library"}
+    path = chain[-1]
+    libraries = {step.class_name.partition("::")[0] for step in chain if step.origin == "library"}
     return "library" if path.class_name.partition("::")[0] in libraries else path.origin
 
 
 def _route(seen: Observations, growth: Growth, path: PathHistory) -> list[PathHistory]:
-    route = [path]
+    chain = [path]
     for above in seen.ancestors(path):
-        if route[0].key == growth.entry.key:
+        if chain[0].key == growth.entry.key:
             break
-        route.insert(0, above)
-    return route
+        chain.insert(0, above)
+    return chain
 
 
 def _is_shared(path: PathHistory, candidate: Candidate) -> bool:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from heapgraph.diagnosis.growth.observations import Holding
+from heapgraph.diagnosis.growth.observations import HolderSnapshot
 from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.report import Holder
 
@@ -36,11 +36,11 @@ class GrowingHolders:
 
     @property
     def lead(self) -> str | None:
-        """The lasting holder that has most of the gain, if there is one."""
+        """The lasting holder that has most of the gain, if any."""
         return next((each for each in self.known if is_most(self.gains[each], self.gained)), None)
 
 
-def gaining_holders(holdings: list[Holding], since: int, last: int) -> GrowingHolders:
+def gaining_holders(holdings: list[HolderSnapshot], since: int, last: int) -> GrowingHolders:
     before = {entry[0]: entry for each in holdings if each.dump == since for entry in _entries(each)}
     groups = [each for each in holdings if each.dump == last]
     now = {identity: count for group in groups for identity, count, _ in _entries(group)}
@@ -74,7 +74,7 @@ def gaining_holders(holdings: list[Holding], since: int, last: int) -> GrowingHo
     return found
 
 
-def counts_of(holdings: list[Holding], identities: set[str], dumps: int) -> list[int]:
+def counts_of(holdings: list[HolderSnapshot], identities: set[str], dumps: int) -> list[int]:
     """What these holders have together, in each dump."""
     counts = [0] * dumps
     for each in holdings:
@@ -87,14 +87,14 @@ def identity_of(holder: Holder) -> str:
     return holder.address or holder.path
 
 
-def _entries(holding: Holding) -> list[tuple[str, int, int | None]]:
+def _entries(holding: HolderSnapshot) -> list[tuple[str, int, int | None]]:
     """Identity, count and length."""
     identities = holding.addresses or [holding.path] * len(holding.counts)
     lengths = [length if length >= 0 else None for length in holding.lengths]
     return list(zip(identities, holding.counts, lengths, strict=True))
 
 
-def _holder(holding: Holding, identity: str, count: int, length: int | None) -> Holder:
+def _holder(holding: HolderSnapshot, identity: str, count: int, length: int | None) -> Holder:
     return Holder(
         address=identity if holding.addresses else None,
         kind=holding.kind,

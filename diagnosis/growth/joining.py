@@ -4,11 +4,11 @@ from collections import Counter
 from typing import get_args
 
 from heapgraph.diagnosis.growth.candidates import Candidate
-from heapgraph.diagnosis.growth.finding import VM_TABLES, Growth
+from heapgraph.diagnosis.growth.detection import VM_TABLES, Growth
+from heapgraph.diagnosis.growth.finding import Finding
 from heapgraph.diagnosis.growth.holders import identity_of
 from heapgraph.diagnosis.growth.observations import Observations, PathHistory, gain
 from heapgraph.diagnosis.growth.side_effects import set_aside_side_effects
-from heapgraph.diagnosis.growth.weighing import Finding
 from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.report import Trend
 
@@ -41,7 +41,7 @@ def _around(seen: Observations, growth: Growth) -> list[PathHistory]:
 
 
 def _outermost(seen: Observations, findings: list[Finding]) -> list[Finding]:
-    """Of growth inside growth, keep the inner only if it has lasting holders of its own."""
+    """Where one growth lies inside another, keep the inner only if it has lasting holders of its own."""
     by_number = {each.growth.entry.key: each for each in findings if each.growth.grows_by == "number"}
     dropped = set()
     gained_inside: Counter[str] = Counter()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
+from heapgraph.diagnosis.trend import differences as differences
 from heapgraph.diagnosis.trend import latest_span
-from heapgraph.diagnosis.trend import steps_of as steps_of
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class PathHistory:
 
 
 @dataclass(frozen=True)
-class Holding:
+class HolderSnapshot:
     """Like holders of one path in one dump: a row of the query `path-holders`."""
 
     key: str
@@ -87,7 +87,7 @@ class Holding:
 class Observations:
     dumps: list[DumpFigures]
     paths: list[PathHistory]  # those that changed
-    holdings: list[Holding]
+    holdings: list[HolderSnapshot]
     class_counts: dict[str, list[int]]
 
     @property
@@ -111,7 +111,7 @@ class Observations:
         """The dump with which the latest intervals begin; -1 with one dump."""
         return len(self.dumps) - 1 - self.span
 
-    def holdings_of(self, key: str, role: str) -> list[Holding]:
+    def holdings_of(self, key: str, role: str) -> list[HolderSnapshot]:
         return self._holdings.get((key, role), [])
 
     def ancestors(self, path: PathHistory) -> Iterator[PathHistory]:
@@ -132,7 +132,7 @@ class Observations:
         return {key: list(paths) for key, paths in groupby(ordered, lambda path: path.owner_key or "")}
 
     @cached_property
-    def _holdings(self) -> dict[tuple[str, str], list[Holding]]:
+    def _holdings(self) -> dict[tuple[str, str], list[HolderSnapshot]]:
         ordered = sorted(self.holdings, key=lambda each: (each.key, each.role))
         return {key: list(rows) for key, rows in groupby(ordered, lambda each: (each.key, each.role))}
 

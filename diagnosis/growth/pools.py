@@ -46,7 +46,7 @@ def _from_member(path: PathHistory) -> tuple[str, ...]:
 
 
 def _linked_groups(seen: Observations, paths: list[PathHistory]) -> list[list[PathHistory]]:
-    """The groups of paths that share a holder, which lay on one in a dump and on another in a later dump."""
+    """The groups of paths that share a holder, which moved from one of the paths to another between dumps."""
     places: dict[tuple[str, str], list[tuple[int, int, str]]] = defaultdict(list)
     for path in paths:
         for role in ("owner", "itself"):

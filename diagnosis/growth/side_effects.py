@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import get_args
 
 from heapgraph.diagnosis.growth.candidates import Candidate, bytes_gained, principal_of
-from heapgraph.diagnosis.growth.finding import VM_TABLES
+from heapgraph.diagnosis.growth.detection import VM_TABLES
 from heapgraph.diagnosis.growth.observations import Observations, gain
 from heapgraph.diagnosis.parameters import DEFAULTS, is_most
 from heapgraph.diagnosis.reasons import Reason
@@ -18,7 +18,7 @@ def set_aside_side_effects(seen: Observations, candidates: list[Candidate]) -> N
     """`candidates` come worst first."""
     _set_aside_method_names(seen, candidates)
     _set_aside_weak_maps(seen, candidates)
-    # Tables go first, since one may be the side effect of weak references, as a WeakRef's finalizer is.
+    # VM tables go first, since a table may be the side effect of weak references, as a WeakRef's finalizer is.
     for is_kind, reason in ((_is_vm_table, Reason("vm table")), (_is_weak, Reason("weak"))):
         suspects = [each for each in candidates if each.lead.trend]
         effects = [each for each in suspects if is_kind(seen, each)]

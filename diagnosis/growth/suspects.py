@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from heapgraph.common.origins import APPLICATION, gem_of
 from heapgraph.diagnosis.growth.candidates import Candidate, principal_of
-from heapgraph.diagnosis.growth.finding import VM_TABLES
-from heapgraph.diagnosis.growth.observations import Observations, PathHistory, PathSite, steps_of
-from heapgraph.diagnosis.growth.weighing import Finding
+from heapgraph.diagnosis.growth.detection import VM_TABLES
+from heapgraph.diagnosis.growth.finding import Finding
+from heapgraph.diagnosis.growth.observations import Observations, PathHistory, PathSite, differences
 from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.report import AllocationSite, Cause, Evidence, Holder, SetAside, Suspect, Trend
 from heapgraph.diagnosis.wording import because
@@ -73,10 +73,10 @@ def _evidence(seen: Observations, candidate: Candidate) -> Evidence:
     evidence = Evidence(
         summary=because(finding.reason),
         unit="objects" if growth.grows_by == "number" else "bytes",
-        steps=steps_of(growth.amounts),
+        steps=differences(growth.amounts),
         pace=None if finding.pace is None else round(finding.pace, 2),
         share=round(candidate.share, 3),
-        work=steps_of(seen.work) if seen.work else None,
+        work=differences(seen.work) if seen.work else None,
         limit=finding.limit,
     )
     if not survival or growth.grows_by == "size":

@@ -2,11 +2,11 @@
 
 import re
 
-from heapgraph.diagnosis.growth.finding import Growth
+from heapgraph.diagnosis.growth.detection import Growth
 from heapgraph.diagnosis.growth.observations import PathHistory
 
 # Each pattern is looked for in a growth's owner path and in its holder's.
-# One that ends in an arrow is for what lies inside.
+# A pattern that ends in an arrow matches only the objects below that step.
 _LAZY = {
     "attribute methods, which Rails defines on first use": r"Generated(Attribute|Association|Relation)Methods",
     "templates, which are compiled on first use": (

@@ -5,10 +5,10 @@ from functools import cached_property
 
 from heapgraph.common.survival import Survival
 from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT, ProcessEvidence
-from heapgraph.diagnosis.growth.finding import Growth
+from heapgraph.diagnosis.growth.detection import Growth
 from heapgraph.diagnosis.growth.observations import gain
 from heapgraph.diagnosis.parameters import Parameters
-from heapgraph.diagnosis.trend import Series, Tolerance, Trend, classify, steps_of
+from heapgraph.diagnosis.trend import Series, Tolerance, Trend, classify, differences
 
 
 class Case:
@@ -21,7 +21,7 @@ class Case:
     @cached_property
     def measure(self) -> list[int]:
         """Steps that differ by one object may only be rounding, as with buckets that fill. Then bytes tell more."""
-        growth, steps = self.growth, steps_of(self.growth.amounts)
+        growth, steps = self.growth, differences(self.growth.amounts)
         is_rounding = len(steps) > 1 and steps[-1] > 0 and steps[-2] - steps[-1] == 1
         return growth.used_bytes if is_rounding and growth.grows_by == "number" else growth.amounts
 
@@ -69,7 +69,7 @@ class Case:
 
     @cached_property
     def matters(self) -> bool:
-        """Whether it is large enough to be weighed. Less will do for a single holder that keeps its pace."""
+        """Whether it is large enough to be weighed. A single holder with a steady rate has a lower threshold."""
         pace, parameters = self.trend.pace, self.parameters
         if pace is None or pace < parameters.steady_pace:
             return self.weight(self.seen.recent, -1) >= 1

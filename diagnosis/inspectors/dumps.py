@@ -2,13 +2,13 @@
 
 from heapgraph.common.notation import ARROW
 from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT
-from heapgraph.diagnosis.growth.finding import VM_TABLES
+from heapgraph.diagnosis.growth.detection import VM_TABLES
 from heapgraph.diagnosis.growth.observations import gain
 from heapgraph.diagnosis.growth.warm_up import lazy_name
 from heapgraph.diagnosis.inspectors.case import Case
 from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.reasons import Reason
-from heapgraph.diagnosis.trend import steps_of
+from heapgraph.diagnosis.trend import differences
 
 _DUMP_TEXT = ('{"type":"ROOT"', '{"address":"0x')
 _GLOBAL_CALL_CACHE_SLOTS = 1023  # CRuby's table for calls that C code makes
@@ -105,7 +105,7 @@ def reparented(case: Case) -> Reason | None:
 
 
 def long_rise(case: Case) -> Reason | None:
-    steps = steps_of(case.growth.amounts)
+    steps = differences(case.growth.amounts)
     if len(case.seen.dumps) >= case.parameters.long_series and min(steps) > 0 and is_steady(case):
         return Reason("rose in every interval", intervals=len(steps), pace=rate(case))
     return None
@@ -128,7 +128,7 @@ def larger_copies(case: Case) -> Reason | None:
     if len(entry.counts) < 3 or not all(entry.counts) or (case.survival and case.survival.is_rewritten):
         return None
     means = [size // count for size, count in zip(entry.used_bytes, entry.counts, strict=True)]
-    *_, before, latest = steps_of(means)
+    *_, before, latest = differences(means)
     is_growing = (
         before > 0 and is_most(latest, before) and gain(means) >= case.parameters.kept_share * means[-1]
     )
@@ -238,7 +238,7 @@ def _is_thin(case: Case) -> bool:
 
 
 def _is_even(case: Case) -> bool:
-    return len(set(steps_of(case.growth.amounts))) == 1
+    return len(set(differences(case.growth.amounts))) == 1
 
 
 def _fills_each_once(case: Case) -> bool:

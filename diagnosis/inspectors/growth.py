@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from heapgraph.diagnosis.growth.weighing import Finding
+from heapgraph.diagnosis.growth.finding import Finding
 from heapgraph.diagnosis.inspectors import dumps, sizes
 from heapgraph.diagnosis.inspectors.case import Case
 from heapgraph.diagnosis.reasons import Reason

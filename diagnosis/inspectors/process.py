@@ -11,13 +11,13 @@ from heapgraph.diagnosis.evidence import (
     traffic_since,
 )
 from heapgraph.diagnosis.growth.candidates import Candidate
+from heapgraph.diagnosis.growth.finding import Finding
 from heapgraph.diagnosis.growth.observations import gain
-from heapgraph.diagnosis.growth.weighing import Finding
 from heapgraph.diagnosis.memory import ledger
 from heapgraph.diagnosis.memory.causes import LineGrowth
 from heapgraph.diagnosis.parameters import Parameters, is_most
 from heapgraph.diagnosis.reasons import Reason
-from heapgraph.diagnosis.trend import steps_of
+from heapgraph.diagnosis.trend import differences
 
 # Reasons for a doubt that point to an end of the growth.
 _BOUNDED = (
@@ -90,7 +90,9 @@ def suspects(case: ProcessCase) -> Iterator[Reason]:
         if reason.kind == "rose in bursts" or (reason.kind == "rose live" and reason.figures["is_searched"]):
             yield Reason("confirmed leak", cause=reason)
         elif finding.trend == "steady":
-            yield Reason("leak", cause=reason, dumps=len(seen.dumps), steps=steps_of(finding.growth.amounts))
+            yield Reason(
+                "leak", cause=reason, dumps=len(seen.dumps), steps=differences(finding.growth.amounts)
+            )
         elif len(seen.dumps) == 2:
             yield Reason("two dumps")
         elif reason.kind in _BOUNDED:
@@ -119,12 +121,12 @@ def diffuse_growth(case: ProcessCase) -> Iterator[Reason]:
         finding for each in case.candidates if each.lead.cause != "slight" for finding in each.findings
     ]
     explained = [
-        sum(max(steps_of(finding.growth.used_bytes)[at], 0) for finding in weighed)
+        sum(max(differences(finding.growth.used_bytes)[at], 0) for finding in weighed)
         for at in range(1 - len(used), 0)
     ]
     noise = case.parameters.heap_noise(used[-1])
     rest = [
-        0 if is_most(known, step) else step for step, known in zip(steps_of(used), explained, strict=True)
+        0 if is_most(known, step) else step for step, known in zip(differences(used), explained, strict=True)
     ]
     is_leap = rest[-1] >= case.parameters.notable_factor * max(noise, case.parameters.ledger_noise_bytes)
     if min(rest) >= noise or is_leap:
@@ -151,7 +153,7 @@ def after_the_last_dump(case: ProcessCase) -> Iterator[Reason]:
 
 
 def no_growth(case: ProcessCase) -> Iterator[Reason]:
-    """It always speaks, and every other reason outranks it."""
+    """The fallback reason: it always applies, and every other reason outranks it."""
     dumps = case.evidence.heap.dumps
     if len(dumps) > 1:
         yield Reason(

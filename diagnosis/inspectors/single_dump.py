@@ -2,21 +2,23 @@
 
 from collections.abc import Mapping
 
-from heapgraph.diagnosis.evidence import Pile
-from heapgraph.diagnosis.growth.finding import growth_in_count, growth_in_size
+from heapgraph.diagnosis.evidence import AccumulationPoint
+from heapgraph.diagnosis.growth.detection import growth_in_count, growth_in_size
+from heapgraph.diagnosis.growth.finding import Finding
 from heapgraph.diagnosis.growth.observations import Observations
-from heapgraph.diagnosis.growth.weighing import Finding
 from heapgraph.diagnosis.reasons import Reason
 
 
-def pile_findings(seen: Observations, piles: Mapping[str, Pile]) -> list[Finding]:
-    """`piles` go by the key of their owner path."""
+def accumulation_findings(
+    seen: Observations, accumulation_points: Mapping[str, AccumulationPoint]
+) -> list[Finding]:
+    """`accumulation_points` go by the key of their owner path."""
     findings = []
     for path in seen.paths:
-        if not (pile := piles.get(path.key)):
+        if not (point := accumulation_points.get(path.key)):
             continue
-        growth = growth_in_count(seen, path) if pile.grows_by == "number" else growth_in_size(seen, path, {})
-        if growth and pile.is_arriving:
+        growth = growth_in_count(seen, path) if point.grows_by == "number" else growth_in_size(seen, path, {})
+        if growth and point.is_arriving:
             findings.append(Finding(growth, None, Reason("arriving"), "arriving"))
         elif growth:
             findings.append(Finding(growth, None, Reason("large"), "large"))

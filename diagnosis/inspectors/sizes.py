@@ -153,7 +153,7 @@ def _measures_the_growth(case: Case, track: Track) -> bool:
 
 
 def _exact_intakes(case: Case) -> tuple[Intake, Intake] | None:
-    """Of the first interval and the last. Only an interval that some entries outlast shows all arrivals."""
+    """Arrivals in the first and last intervals. They are exact only if some entries outlast the interval."""
     survival, times = case.survival, case.seen.times
     intakes = case.evidence.intakes.get(case.growth.name)
     if not intakes and survival and len(survival.held) > 2:

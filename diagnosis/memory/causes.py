@@ -18,10 +18,10 @@ from heapgraph.diagnosis.memory_report import (
     PinningSite,
 )
 from heapgraph.diagnosis.parameters import DEFAULTS, Parameters
-from heapgraph.diagnosis.trend import Series, Shape, Tolerance, classify, steps_of
+from heapgraph.diagnosis.trend import Series, Shape, Tolerance, classify, differences
 
 _RUBYS_OWN = (ledger.RUBY_OBJECTS, ledger.RUBY_SLOTS, ledger.JIT, ledger.STACKS)
-_LEAST_PINNED_SHARE = 0.02  # of the empty slots; a site that pins less is not why they stay
+_MIN_PINNED_SHARE = 0.02  # of the empty slots; a site that pins less is not why they stay
 _AVOIDABLE = (ledger.FREE, ledger.EMPTY_SLOTS, ledger.JIT, ledger.STACKS)
 
 
@@ -41,7 +41,7 @@ class ProcessMemory:
 
 @dataclass(frozen=True)
 class LineGrowth:
-    """Of a line in which a leak could hide from the dumps."""
+    """The growth of a ledger line in which a leak could hide from the dumps."""
 
     line: str
     trend: Shape
@@ -95,7 +95,7 @@ def assess(
         pinned_by=[
             each
             for each in process.pinned_by
-            if is_bloated and each.bytes >= _LEAST_PINNED_SHARE * lines[ledger.EMPTY_SLOTS][-1]
+            if is_bloated and each.bytes >= _MIN_PINNED_SHARE * lines[ledger.EMPTY_SLOTS][-1]
         ],
     )
     return Assessment(report, [each for each in hidden if each.trend != "level"])
@@ -118,7 +118,7 @@ def _hidden_growth(
         + parameters.native_bytes_per_empty_byte * max(empty, 0)
         + parameters.native_bytes_per_thread * max(started, 0)
         for objects, empty, started in zip(
-            steps_of(ruby), steps_of(lines[ledger.EMPTY_SLOTS]), steps_of(threads), strict=True
+            differences(ruby), differences(lines[ledger.EMPTY_SLOTS]), differences(threads), strict=True
         )
     ]
     growth = []
@@ -129,7 +129,7 @@ def _hidden_growth(
         measured = (
             [ledger.native_allocated(each) or 0 for each in figures] if line == ledger.NATIVE else series
         )
-        gains = [gain - round(known) for gain, known in zip(steps_of(measured), explained, strict=True)]
+        gains = [gain - round(known) for gain, known in zip(differences(measured), explained, strict=True)]
         is_borne_out = keeps_rising and line == ledger.NATIVE and sum(gains) >= least
         tolerance = Tolerance(least / 4 if is_borne_out else least - 1, parameters.ledger_steady_pace)
         trend = classify(Series([0, *accumulate(gains)], process.work, process.times), tolerance, parameters)

@@ -63,7 +63,13 @@ def split(figures: MemoryFigures) -> Ledger:
         for line, claimed in _allocated(figures).items():
             if line != TRANSIENT_HEAP and line not in unknown:
                 take(line, claimed)
-        rest = {*unknown, NATIVE, FREE, UNEXPLAINED, *[TRANSIENT_HEAP] * bool(figures.transient_heap_bytes)}
+        rest = {
+            *unknown,
+            NATIVE,
+            FREE,
+            UNEXPLAINED,
+            *([TRANSIENT_HEAP] if figures.transient_heap_bytes else []),
+        }
         take(AND.join(sorted(rest, key=ORDER.index)), left)
     else:
         for line, claimed in _resident(figures, room=left).items():

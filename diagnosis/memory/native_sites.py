@@ -25,7 +25,7 @@ def growing_sites(profiles: Sequence[Sequence[NativeStack]]) -> list[NativeSite]
             site = sites.setdefault(key, new)
             site.bytes[at] += stack.bytes
             site.blocks[at] += stack.blocks
-    # From the second profile on where there is one to spare, since the first interval may be warm-up.
+    # From the second profile on if there are more than two, since the first interval may be warm-up.
     since = 1 if len(profiles) > 2 else 0
     gains = {key: site.bytes[-1] - site.bytes[since] for key, site in sites.items()}
     return [

@@ -30,7 +30,7 @@ def with_remedies(report: LeakReport, entries: Sequence[Entry]) -> LeakReport:
 
 
 def _best(texts: Texts, entries: Iterable[Entry]) -> Remedy | None:
-    """The user's entry goes before a known one, and that before a kind of holder; then the most conditions win."""
+    """Users' entries come first, then known leaks, then kinds of holder; then the most conditions win."""
     fitting = [
         ((_PRECEDENCE.index(entry.origin), len(match), not entry.is_harmless), entry)
         for entry in entries

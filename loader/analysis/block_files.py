@@ -25,7 +25,7 @@ def block_files(tables: HeapTables, example: str) -> list[str]:
             values[int(targets[offsets[row]]) if is_pair and offsets[row + 1] > offsets[row] else row] or ""
         )
         if SOURCE_FILE.fullmatch(text):
-            files.append(text + "…" * (len(text) == VALUE_PREFIX))
+            files.append(text + ("…" if len(text) == VALUE_PREFIX else ""))
     return files[-1:]
 
 

@@ -7,7 +7,7 @@ from heapgraph.loader.heap.tables import HeapTables, Trait
 
 
 def default_signs(tables: HeapTables, address: str) -> list[str]:
-    """Of "frozen owner" and "hash default", those that apply to the object at `address`."""
+    """Which of "frozen owner" and "hash default" apply to the object at `address`."""
     structure = Structure(tables.folder)
     row = int(np.flatnonzero(tables.address == int(address, 16))[0])
     owner = int(structure.visible[structure.owner[row]]) if structure.owner[row] >= 0 else -1

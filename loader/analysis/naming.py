@@ -7,7 +7,7 @@ from heapgraph.loader.heap.values import EdgeNames, Values
 
 
 class Namer:
-    """It keeps many columns mapped but reads few of their pages."""
+    """Names objects and paths. It keeps many columns mapped but reads few of their pages."""
 
     def __init__(self, tables: HeapTables, structure: Structure) -> None:
         self._catalog = tables.catalog

@@ -23,7 +23,7 @@ Matcher = Callable[[int, int], Array]
 
 
 class FollowedPath(NamedTuple):
-    examples: Sequence[str | None]  # in each dump, an object on the path, if one is known
+    examples: Sequence[str | None]  # in each dump, an object on the path, if known
     in_place: bool  # the objects grow, so their values may change
     holder: str | None  # the fullest in the last dump; if `in_place`, the one object that grows
 
@@ -118,7 +118,7 @@ def _survival(
     arrivals, survivors = rows[-1][~was_held[-1]], rows[-1][was_held[-1]]
     has_generation = (last.generation[arrivals] >= 0) & interval.trusts_sites
     is_exact = by_address and interval.is_traced and bool(len(rows[-1])) and bool(has_generation.all())
-    # An object without a generation or any text cannot be told from a like one that had its slot before.
+    # An object without a generation or any text looks the same as its slot's previous object of that class.
     is_marked = interval.is_traced | has_generation | (last.value_hash[arrivals] != 0)
     is_marked |= last.owns_strings[arrivals]
     existed = earlier_rows(end - 1, end)[~was_held[-1]] >= 0
@@ -145,7 +145,7 @@ def _survival(
 
 
 def _holders(snapshot: Snapshot, rows: Array) -> Array:
-    """Their addresses; 0 for a root or for none. The links of a chain all count for the holder of its head."""
+    """The holders' addresses; 0 for a root or no holder. A chain's links count for the holder of its head."""
     head = snapshot.structure.chain_head[rows]
     owner = snapshot.owner[np.where(head >= 0, head, rows)]
     holder = snapshot.visible[owner]
@@ -154,7 +154,7 @@ def _holders(snapshot: Snapshot, rows: Array) -> Array:
 
 
 def _with_same_holder(before: Snapshot, earlier: Array, after: Snapshot, later: Array) -> Array:
-    """Of objects that lay on another path before, those whose holder had them even then.
+    """The objects that changed their path but not their holder.
 
     The holder may have lain elsewhere itself, as a pooled connection does while it is checked out, or not
     have been their owner. Or it is new, and has come between them and their old holder, as when a thread's

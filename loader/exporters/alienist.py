@@ -32,7 +32,7 @@ def write(tables: HeapTables, output: IO[bytes]) -> None:
         if bounds[code] < bounds[code + 1]
     }
     classes = [(name, address.item(row), size.item(row)) for name, row in _modules(tables)]
-    # The runtime's own objects have no class, so they get a made-up one. Its id is odd, which no address is.
+    # The runtime's own objects have no class, so they get a made-up class. Its id is odd, unlike any address.
     classless = sorted(rows_of.keys() - {name for name, _, _ in classes})
     classes += [(name, 2 * number + 3, 0) for number, name in enumerate(classless)]
 
@@ -52,7 +52,7 @@ def _json(value: object) -> bytes:
 
 
 def _modules(tables: HeapTables) -> list[tuple[str, int]]:
-    """The name and row of each class and module. Of namesakes, the one in use comes first."""
+    """The name and row of each class and module. If several share a name, the class in use comes first."""
     catalog, traits, name = tables.catalog, tables.traits, tables.name
     is_module = np.array([word in MODULE_TYPES for word in catalog.types])[tables.type]
     rows = np.flatnonzero(is_module & (name >= 0) & (traits & Trait.SINGLETON.value == 0))

@@ -7,7 +7,7 @@ from heapgraph.loader.heap.columns import Array
 from heapgraph.loader.heap.tables import Hold, Trait, Via
 from heapgraph.loader.lookups.objects import TableGraph
 
-_MOST_HOLDERS = 200  # as in other-holders.cypher
+_MAX_HOLDERS = 200  # as in other-holders.cypher
 
 
 def one_object(objects: TableGraph, address: str) -> list[Row]:
@@ -79,7 +79,7 @@ def other_holders(objects: TableGraph, address: str, limit: int) -> list[Row]:
         )
     holders = holders[is_wanted]
     found = []
-    for holder in holders[np.argsort(objects.address_order(holders))[:_MOST_HOLDERS]].tolist():
+    for holder in holders[np.argsort(objects.address_order(holders))[:_MAX_HOLDERS]].tolist():
         path = _path(objects, holder)
         if all(node.get("address") != address for node in path["nodes"]):
             found.append(

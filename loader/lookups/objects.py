@@ -71,7 +71,7 @@ class TableGraph:
         return np.where(rows < self.count, address, np.iinfo(np.uint64).max)
 
     def _as_references(self, edges: Array) -> Array:
-        """Those that are REFERENCES: no presumed ones, none to permanent classes, and no nameless repeats."""
+        """The edges that become REFERENCES: not presumed, not to a permanent class, and not a nameless repeat."""
         via = self.tables.edge_via[edges]
         is_left_out = (via == Via.CLASS) & np.isin(self.targets[edges], self._permanent)
         is_kept = (self.holds[edges] != Hold.PRESUMED) & ~is_left_out

@@ -13,7 +13,7 @@ from heapgraph.loader.outline.elements import Nodes, Outline, Relationships
 from heapgraph.loader.outline.folding import OTHER, nearest_kept, threshold
 
 ALL = "(all)"
-_MOST_GROUPS = 1500
+_MAX_GROUPS = 1500
 _MAX_DEPTH = 40
 _RETAINERS = 500
 
@@ -27,7 +27,7 @@ def dominator_groups(tables: HeapTables, structure: Structure, namer: Namer) -> 
         structure.dominator_order, structure.dominator, label, is_container
     )
     del label, is_container
-    # Unreachable objects are in no group: they land in an extra one, which is cut off.
+    # Unreachable objects are in no group: they land in an extra slot, which is cut off.
     group = np.where(group[:objects] < 0, len(parent), group[:objects]).astype(np.int32)
     own = {
         "objects": np.bincount(group, minlength=len(parent) + 1)[:-1],
@@ -37,7 +37,7 @@ def dominator_groups(tables: HeapTables, structure: Structure, namer: Namer) -> 
     retained = {name: subtree_sums(values.copy(), order, parent) for name, values in own.items()}
     largest = largest_per_code(group, structure.retained_bytes[:objects], len(parent) + 1)
 
-    least = threshold(retained["bytes"], 0, _MOST_GROUPS)
+    least = threshold(retained["bytes"], 0, _MAX_GROUPS)
     is_kept = (retained["bytes"] >= least) & (retained["objects"] > 0)
     is_kept[0] = True
     kept, folded = np.flatnonzero(is_kept), np.flatnonzero(~is_kept & (own["objects"] > 0))

@@ -19,7 +19,7 @@ _COLLECTION = 8  # instances from which any object counts as a collection; for a
 _LARGE_BYTES = 2048
 _GROUPS_PER_PATH = 8
 _FEW_ADDRESSES = 4
-_MOST_ADDRESSES = 1000
+_MAX_ADDRESSES = 1000
 # These keep their members in a Hash that their users never see.
 _WRAPPERS = ("Set", "Concurrent::Map")
 _THREADS = ("Thread", "Fiber")
@@ -105,7 +105,7 @@ def group_holders(
     # An ordinary object refers to a few shared things; only a collection of them is a second holder.
     kept = kept[(role[kept] != Role.ALSO) | (totals[kept] >= _COLLECTION)]
     limit = np.zeros(len(target), np.int64)
-    limit[kept] = np.where(members > _MOST_ADDRESSES, _FEW_ADDRESSES, _MOST_ADDRESSES)[kept]
+    limit[kept] = np.where(members > _MAX_ADDRESSES, _FEW_ADDRESSES, _MAX_ADDRESSES)[kept]
     entries = np.flatnonzero(limit[group])
     listed = entries[best_per_group(group[entries], holdings.count[entries], limit)]
     kept, starts = np.unique(group[listed], return_index=True)

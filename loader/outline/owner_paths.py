@@ -21,13 +21,13 @@ from heapgraph.loader.outline.folding import OTHER, nearest_kept, threshold
 from heapgraph.loader.outline.holders import Role, find_holdings, group_holders
 from heapgraph.loader.outline.totals import SiteTotals
 
-_LEAST_BYTES = 2048
-_MOST_PATHS = 6000
+_MIN_BYTES = 2048
+_MAX_PATHS = 6000
 _CODE_DISCOUNT = 16  # compiled code would fill two thirds of a Rails outline, and hardly ever changes
 # So that a huge table that counts as unused, like the allocation tracer's, keeps its name.
 _SPARE_DISCOUNT = 256
-_MOST_FOLDED_KEYS = 50_000
-_MOST_SHARED = 1000
+_MAX_FOLDED_KEYS = 50_000
+_MAX_SHARED = 1000
 _SITES_PER_PATH = 6
 _EXAMPLES = 3
 
@@ -55,7 +55,7 @@ class OwnerPathOutline:
             self._own["used_bytes"] // np.where(in_code, _CODE_DISCOUNT, 1), order, paths.parent
         )
         weight = np.maximum(weight, self._total["bytes"] // _SPARE_DISCOUNT)
-        self.threshold = threshold(weight, _LEAST_BYTES, _MOST_PATHS)
+        self.threshold = threshold(weight, _MIN_BYTES, _MAX_PATHS)
         self._is_kept = weight >= self.threshold
         self._kept = np.flatnonzero(self._is_kept)
         self._keys = _keys(paths)
@@ -202,7 +202,7 @@ class OwnerPathOutline:
         folded = np.flatnonzero(~self._is_kept & (self._own["objects"] > 0))
         above, which = np.unique(nearest_kept(self._paths.parent, self._is_kept)[folded], return_inverse=True)
         members: dict[int, list[int]] = defaultdict(list)
-        if len(folded) <= _MOST_FOLDED_KEYS:
+        if len(folded) <= _MAX_FOLDED_KEYS:
             for node, path in zip(which.tolist(), folded.tolist(), strict=True):
                 members[node].append(path)
         parents = self._position(above)
@@ -251,7 +251,7 @@ class OwnerPathOutline:
         objects, instances = np.bincount(codes), self._instances[ends]
         # Not a stray reference, and not many references to one common object.
         pairs = np.flatnonzero((objects >= 8) & (objects * 10 >= instances) & (objects <= instances * 4))
-        pairs = pairs[objects[pairs] >= threshold(objects[pairs], 0, _MOST_SHARED)]
+        pairs = pairs[objects[pairs] >= threshold(objects[pairs], 0, _MAX_SHARED)]
         holders, held = self._position(starts[pairs]), self._position(ends[pairs])
         return Relationships(
             "ALSO_HOLDS", "OwnerPath", holders, "OwnerPath", held, {"objects": objects[pairs].tolist()}

@@ -11,7 +11,7 @@ from heapgraph.loader.kernels.grouping import pair_codes, sums
 from heapgraph.loader.outline.elements import Nodes
 from heapgraph.loader.outline.folding import OTHER, threshold
 
-_MOST_SITES = 2500
+_MAX_SITES = 2500
 
 
 def class_nodes(tables: HeapTables, structure: Structure) -> Nodes:
@@ -60,7 +60,7 @@ class SiteTotals:
         self.code, self.site, self._class_name = pair_codes(tables.site, tables.class_name)
         self._objects = np.bincount(self.code)
         self._bytes = sums(self.code, tables.bytes, len(self.site))
-        self.threshold = threshold(self._bytes[self.site >= 0], 0, _MOST_SITES)
+        self.threshold = threshold(self._bytes[self.site >= 0], 0, _MAX_SITES)
 
     def nodes(self, wanted: Array) -> tuple[Nodes, Array]:
         """Fold the small entries that are not `wanted`. Also return each entry's position among the nodes."""

@@ -33,7 +33,7 @@ def read(source: Source, tables: HeapTables) -> None:
 
 
 def is_dump(path: Path) -> bool:
-    """An empty or cut file may have been one, so it counts, and is refused when it is read."""
+    """An empty or cut file may have been a dump, so it counts, and is refused when it is read."""
     with open_source(path, Progress()) as source:
         return bool(_reader_of(source)) or source.content.ended_early or not source.head.strip()
 

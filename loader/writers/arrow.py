@@ -24,7 +24,7 @@ def flags(values: Array) -> ArrowArray:
 
 
 def strings(offsets: Array, text: Array) -> ArrowArray:
-    """The bulk importer drops an empty one, so Bolt must too."""
+    """Empty strings become null: the bulk importer drops them, so Bolt must too."""
     return _from_buffers(nanoarrow.string(), np.diff(offsets) > 0, offsets.astype(np.int32), text)
 
 

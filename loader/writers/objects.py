@@ -16,7 +16,7 @@ from heapgraph.loader.writers import bolt
 from heapgraph.loader.writers.object_graph import ObjectGraph
 
 _BLOCK = 5_000  # objects in one transaction
-_MOST_REFERENCES = 8 * _BLOCK  # a block with more leaves its relationships for later
+_MAX_REFERENCES = 8 * _BLOCK  # a block with more leaves its relationships for later
 _ENDS = ["start", "end"]
 
 
@@ -59,7 +59,7 @@ class _Blocks:
     def __init__(self, tables: HeapTables) -> None:
         self._objects = objects = tables.catalog.objects
         bounds = np.append(np.arange(0, objects + 1, _BLOCK), objects)
-        self.is_light: Array = np.diff(tables.edge_offsets[bounds]) <= _MOST_REFERENCES
+        self.is_light: Array = np.diff(tables.edge_offsets[bounds]) <= _MAX_REFERENCES
 
     def is_inside(self, relationships: RecordBatch) -> Array:
         """Which of them are written with their block."""

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from support import outside
 
-PATIENCE = 120_000  # milliseconds
+TIMEOUT = 120_000  # milliseconds
 DROP = """([name, content]) => {
   const dataTransfer = new DataTransfer();
   dataTransfer.items.add(new File([Uint8Array.from(atob(content), c => c.charCodeAt(0))], name));
@@ -26,8 +26,8 @@ def page():
             args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
         )
         page = chromium.new_page(viewport={"width": 1400, "height": 1000})
-        page.set_default_timeout(PATIENCE)
-        expect.set_options(timeout=PATIENCE)
+        page.set_default_timeout(TIMEOUT)
+        expect.set_options(timeout=TIMEOUT)
         yield page
         chromium.close()
 

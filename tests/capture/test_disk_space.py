@@ -87,7 +87,7 @@ def test_a_writer_that_cannot_be_stopped_is_discarded_as_it_writes(tmp_path):
     """It writes as a JVM does, to a file that it keeps open."""
     writer = f"f = File.open('{tmp_path}/heap.hprof', 'w'); 230.times {{ f.syswrite('x' * (1 << 20)); sleep 0.01 }}"
     with disk(tmp_path, 200) as free, pytest.raises(DumpDeclinedError, match="more than 189 MB"):
-        jvm._run_within([outside.ruby(), "-e", writer], tmp_path, disk_space.allowance(1, tmp_path))
+        jvm._run_within([outside.ruby(), "-e", writer], tmp_path, disk_space.budget(1, tmp_path))
     assert min(free) > 0
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from heapgraph import attach
 from heapgraph.capture import tracking
-from heapgraph.common.followed import Route
+from heapgraph.common.locator import Locator
 from support.live import ruby_process
 
 pytestmark = pytest.mark.extended
@@ -20,7 +20,7 @@ def run = (200.times { all([1, 2, 3, 4]); keep }; RubyVM::YJIT.runtime_stats[:co
 
 def request(target):
     address = int(target.ask("Integer(ObjectSpace.dump(KEPT)[/0x\\h+/])"))
-    return tracking.TrackRequest("k", [Route(address, "Array", [])], places=[("-e", 3)])
+    return tracking.TrackRequest("k", [Locator(address, "Array", [])], places=[("-e", 3)])
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 from heapgraph import CaptureError, attach
 from heapgraph.capture import tracking
 from heapgraph.capture.tracking import TrackRequest
-from heapgraph.common.followed import Route, RouteStep
 from heapgraph.common.frames import place_of
+from heapgraph.common.locator import Locator, LocatorStep
 from support.live import ruby_process, until
 
 SHOP = """require "objspace"
@@ -31,13 +31,13 @@ def address(object); Integer(ObjectSpace.dump(object)[/0x\\h+/]); end"""
 PROBES = "ObjectSpace.each_object(TracePoint).count(&:enabled?)"
 
 
-def route(target, code, class_name, *steps):
-    return Route(int(target.ask(f"address({code})")), class_name, [RouteStep(*step) for step in steps])
+def locator(target, code, class_name, *steps):
+    return Locator(int(target.ask(f"address({code})")), class_name, [LocatorStep(*step) for step in steps])
 
 
 def kept_order(target):
-    name = route(target, "Shop", "Module", ("::KEPT", "Array"))
-    return TrackRequest("k", [route(target, "Shop::KEPT", "Array")], names=[name])
+    name = locator(target, "Shop", "Module", ("::KEPT", "Array"))
+    return TrackRequest("k", [locator(target, "Shop::KEPT", "Array")], names=[name])
 
 
 def lines(stack):
@@ -57,7 +57,7 @@ def test_only_the_stacks_of_what_stays_are_reported(version):
 def test_where_the_maker_does_not_add_its_callers_are_offered(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
         tracking.track(
-            process, [TrackRequest("k", [route(target, "Shop::KEPT", "Array")], places=[("-e", 4)])]
+            process, [TrackRequest("k", [locator(target, "Shop::KEPT", "Array")], places=[("-e", 4)])]
         )
         target.ask("3.times { Shop.stow(Shop::KEPT) }")
         reading = tracking.read(process)
@@ -79,7 +79,7 @@ def test_without_a_holder_the_line_that_makes_the_objects_is_sampled(version):
 
 def test_a_holder_that_is_replaced_by_a_copy_is_found_anew(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
-        log = route(target, "Shop", "Module", ("@log", "Array"))
+        log = locator(target, "Shop", "Module", ("@log", "Array"))
         tracking.track(process, [TrackRequest("k", [log], names=[log])])
         target.ask("4.times { Shop.swap }")
         assert tracking.read(process).sizes == {"k": 4}
@@ -95,10 +95,10 @@ def test_holders_of_every_kind_are_measured_without_running_their_code(version):
     names = ["Spy", "Set", "Thread::Queue", "String", "Thread"]
     with ruby_process(code, version=version) as target, attach(target.pid) as process:
         orders = [
-            TrackRequest(f"k{at}", [route(target, f"ALL[{at}]", name)]) for at, name in enumerate(names)
+            TrackRequest(f"k{at}", [locator(target, f"ALL[{at}]", name)]) for at, name in enumerate(names)
         ]
         orders += [
-            TrackRequest("moved", [route(target, "ALL", "Hash")]),
+            TrackRequest("moved", [locator(target, "ALL", "Hash")]),
             TrackRequest("threads", counts_threads=True),
         ]
         sizes = tracking.track(process, orders).sizes
@@ -120,7 +120,7 @@ def test_nothing_stays_switched_on(version, ending):
 def test_a_probe_in_a_hot_method_is_taken_off_without_being_asked(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
         tracking.track(
-            process, [TrackRequest("k", [route(target, "Shop::KEPT", "Array")], places=[("-e", 4)])]
+            process, [TrackRequest("k", [locator(target, "Shop::KEPT", "Array")], places=[("-e", 4)])]
         )
         assert target.ask(PROBES) == "1"
         target.ask("Thread.new { loop { Shop.look } }; 0")
@@ -133,7 +133,7 @@ def test_a_caller_is_not_blamed_once_the_probe_that_saw_the_line_is_off():
     def caller_of_churn; churn; end"""
     with ruby_process(code) as target, attach(target.pid) as process:
         places = [("-e", 17), ("-e", 18)]
-        tracking.track(process, [TrackRequest("k", [route(target, "Shop::KEPT", "Array")], places=places)])
+        tracking.track(process, [TrackRequest("k", [locator(target, "Shop::KEPT", "Array")], places=places)])
         while target.ask(f"caller_of_churn; {PROBES}") == "2":
             tracking.read(process)
         target.ask("3.times { caller_of_churn }")
@@ -188,7 +188,7 @@ def test_following_is_declined_after_a_ractor():
 def test_a_name_that_is_sent_is_never_evaluated(sockets):
     with ruby_process(SHOP) as target, attach(target.pid) as process:
         sizes = tracking.track(
-            process, [TrackRequest("k", [Route(0, "", [RouteStep("$x = exit!", "Array")])])]
+            process, [TrackRequest("k", [Locator(0, "", [LocatorStep("$x = exit!", "Array")])])]
         ).sizes
         assert (sizes, target.ask("1 + 1")) == ({"k": 0}, "2")
         with socket.socket(socket.AF_UNIX) as client, client.makefile("rb") as replies:
@@ -200,7 +200,7 @@ def test_a_name_that_is_sent_is_never_evaluated(sockets):
 
 def test_code_that_can_remove_entries_is_listed(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
-        log = route(target, "Shop", "Module", ("@log", "Array"))
+        log = locator(target, "Shop", "Module", ("@log", "Array"))
         tracked = tracking.track(process, [kept_order(target), TrackRequest("log", [log], names=[log])])
     assert tracked.removals == {"k": ["-e:11"], "log": []}
 

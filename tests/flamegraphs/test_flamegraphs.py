@@ -110,7 +110,7 @@ def test_growth_by_count(earlier, later):
 def test_growth_is_an_estimate_where_the_folded_paths_are_too_many_to_list(
     graph, later, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("heapgraph.loader.outline.owner_paths._MOST_FOLDED_KEYS", 0)
+    monkeypatch.setattr("heapgraph.loader.outline.owner_paths._MAX_FOLDED_KEYS", 0)
     unlisted = graph.dump(shop(tmp_path / "flame-unlisted.json", 101, 10, 50, 0))
     result = flamegraph(later, since=unlisted)
     frames = {frame.stack[-1]: frame for frame in result.frames}

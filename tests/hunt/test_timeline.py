@@ -8,7 +8,7 @@ import pytest
 from heapgraph.capture.recorder import Recorder
 from heapgraph.common import followed, timeline
 from heapgraph.common.clock import Clock
-from heapgraph.common.followed import Stack
+from heapgraph.common.frames import Stack
 
 
 @pytest.fixture
@@ -142,7 +142,7 @@ FOLLOWED = {
 )
 def test_a_followed_file_is_read_or_refused(damage, fault):
     text = json.dumps(FOLLOWED).encode()
-    expected = followed.Followed("f", True, [0, 1], [0, 9], [1, 2], [Stack(2, ["a.rb:1:in b"])])
+    expected = followed.SizeSeries("f", True, [0, 1], [0, 9], [1, 2], [Stack(2, ["a.rb:1:in b"])])
     assert followed.decode(text, "noon") == [expected]
     with pytest.raises(ValueError, match=fault):
         followed.decode(damage(text), "noon")

@@ -5,8 +5,7 @@ import random
 
 import pytest
 
-from heapgraph.common.followed import Stack
-from heapgraph.common.frames import app_line
+from heapgraph.common.frames import Stack, app_line
 from heapgraph.diagnosis.parameters import DEFAULTS
 from heapgraph.diagnosis.rates import are_survivors
 from heapgraph.diagnosis.trend import Series, Tolerance, classify

@@ -31,7 +31,7 @@ def test_dumps_are_put_in_order(cli, examples):
 def test_text_shows_a_folded_figure_as_unknown_and_keeps_names_inert(cli, tmp_path):
     heap, files = Heap(base=0x7A4000000000), []
     for number, count in enumerate((1, 100), 1):
-        heap.module("Pile", *(heap.instance("[red]Item\x1b[2J") for _ in range(count)))
+        heap.module("AccumulationPoint", *(heap.instance("[red]Item\x1b[2J") for _ in range(count)))
         files.append(heap.write(tmp_path / f"library-pile-{number}.json"))
     text = cli("diff", *files, "--by", "path").stdout
     assert "~+4.0 KB" in text

@@ -8,7 +8,7 @@ import pytest
 
 from heapgraph.api.leaks.observing import follow_growth, observe
 from heapgraph.api.stored import look_up
-from heapgraph.diagnosis.growth.finding import find_growth
+from heapgraph.diagnosis.growth.detection import find_growth
 from support import outside
 
 TOKENS = {"class": "Token", "limit": 100_000}

@@ -48,7 +48,7 @@ def test_both_writers_give_the_same_graph_and_other_dumps_survive(store, imports
         patch.setattr("heapgraph.loader.loading.BOLT_SECONDS_PER_OBJECT", 0)
         # Many blocks, of which some have too many references to take them along.
         patch.setattr("heapgraph.loader.writers.objects._BLOCK", 1000)
-        patch.setattr("heapgraph.loader.writers.objects._MOST_REFERENCES", 2500)
+        patch.setattr("heapgraph.loader.writers.objects._MAX_REFERENCES", 2500)
         dumps = [store.load(FILE, tags={"host": "a"}), store.load(awkward(tmp_path / "odd.json"))]
         store.load(FILE, name="alias")
     over_bolt = [(dump.info, contents(store, dump.name)) for dump in dumps]

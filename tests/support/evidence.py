@@ -3,8 +3,8 @@
 from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.common.survival import Survival
 from heapgraph.diagnosis.evidence import ProcessEvidence
-from heapgraph.diagnosis.growth.finding import find_growth
-from heapgraph.diagnosis.growth.observations import DumpFigures, Holding, Observations, PathHistory
+from heapgraph.diagnosis.growth.detection import find_growth
+from heapgraph.diagnosis.growth.observations import DumpFigures, HolderSnapshot, Observations, PathHistory
 
 HEAP_BYTES = 100_000_000
 MB = 1_000_000
@@ -26,7 +26,7 @@ def array_evidence(
         ],
         [entries],
         [
-            Holding(
+            HolderSnapshot(
                 "key", at, "owner", "container", "Array", path, "above", None, 1, ["0x1"], [count], [count]
             )
             for at, count in enumerate(counts)

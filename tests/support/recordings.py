@@ -14,7 +14,7 @@ from heapgraph.common.redaction import without_keys
 from heapgraph.common.survival import Survival
 from heapgraph.common.timeline import Timeline
 from heapgraph.diagnosis.evidence import Intake, ProcessEvidence
-from heapgraph.diagnosis.growth.observations import DumpFigures, Holding, Observations, PathHistory
+from heapgraph.diagnosis.growth.observations import DumpFigures, HolderSnapshot, Observations, PathHistory
 from heapgraph.diagnosis.memory.causes import ProcessMemory
 from heapgraph.diagnosis.parameters import Parameters
 from heapgraph.diagnosis.verdict import needing_survival
@@ -75,7 +75,7 @@ def read(name, folder=FOLDER):
         Observations(
             [DumpFigures(**each) for each in seen["dumps"]],
             [PathHistory(**each) for each in seen["paths"]],
-            [Holding(**each) for each in seen["holdings"]],
+            [HolderSnapshot(**each) for each in seen["holdings"]],
             seen["class_counts"],
         ),
         {key: Survival(**each) for key, each in content["survivals"].items()},

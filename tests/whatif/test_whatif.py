@@ -11,8 +11,8 @@ import pytest
 
 from heapgraph.api.leaks.fixes import with_fixes
 from heapgraph.api.whatif import whatif
-from heapgraph.loader.analysis.whatif.clearing import Clearing, freed_by_each
 from heapgraph.loader.analysis.whatif.heap import from_tables
+from heapgraph.loader.analysis.whatif.simulation import Simulation, freed_by_each
 from support.heaps import Heap, read_tables
 
 
@@ -187,7 +187,7 @@ def test_random_heaps_agree_with_a_plain_search(tmp_path, nearness):
     outcomes = set()
     for _ in range(30):
         emptied = dice.sample(objects, dice.choice([1, 5, 50]))
-        freed = Clearing(tables, np.array([*map(addresses.index, emptied)])).freed
+        freed = Simulation(tables, np.array([*map(addresses.index, emptied)])).freed
         assert {addresses[row] for row in freed} == reachable(heap) - reachable(heap, emptied)
         outcomes.add(len(freed))
     assert len(outcomes) > 5
@@ -211,6 +211,6 @@ def test_the_compiled_search_gives_the_same_answer(graph, examples, monkeypatch)
     dump = graph.dump(examples[2])
     holder = graph.leaks(*examples).suspects[0].holders[0].address
     uncompiled = whatif(dump, holder)
-    monkeypatch.setattr("heapgraph.loader.analysis.whatif.marking._MOST_EDGES_UNCOMPILED", 0)
+    monkeypatch.setattr("heapgraph.loader.analysis.whatif.marking._MAX_EDGES_UNCOMPILED", 0)
     assert whatif(dump, holder) == uncompiled
     assert uncompiled.freed_objects == 6000

@@ -6,7 +6,7 @@ module Heapgraph
   module Hooks
     class << self
       # `body` is Ruby source that has `arguments` and `block`, and calls `ORIGINAL(...)`. It is a plain method, since
-      # a Ractor may not call one that was made from a block.
+      # a Ractor may not call a method that was made from a block.
       def wrap(klass, name, body)
         return if wrapped?(klass, name)
 

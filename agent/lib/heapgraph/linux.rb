@@ -14,12 +14,12 @@ module Heapgraph
     AT_FDCWD = -100
     O_CLOEXEC = 0x80000
     RUSAGE_THREAD = 1
-    LARGEST_FILE = 8192
+    MAX_FILE_SIZE = 8192
     UNINTERRUPTED = { Object => :never }.freeze
 
     class << self
       # The start of a file in /proc or /sys, or nil.
-      def read(path, bytes = LARGEST_FILE)
+      def read(path, bytes = MAX_FILE_SIZE)
         return File.binread(path, bytes) unless SYSTEM_CALLS
 
         Thread.handle_interrupt(UNINTERRUPTED) do

@@ -7,7 +7,7 @@ module Heapgraph
       defined?(::Ractor) ? ::Ractor.count > 1 : false
     end
 
-    # From the first Ractor on, Ruby lists only shareable objects, and a Thread never is one.
+    # From the first Ractor on, Ruby lists only shareable objects, and a Thread is never shareable.
     def self.ever_started?
       running? || (defined?(::Ractor) ? ObjectSpace.each_object(Thread).none? : false)
     end

@@ -48,7 +48,7 @@ module Heapgraph
 
     def self.start(&work)
       thread = Thread.new do
-        # A thread inherits deferred interrupts, and one that cannot be killed keeps the process from exiting.
+        # A thread inherits deferred interrupts, and an unkillable thread keeps the process from exiting.
         Thread.handle_interrupt(Object => :immediate, &work)
       rescue Exception => e # with Thread.abort_on_exception, it would end the application
         Errors.log(e)

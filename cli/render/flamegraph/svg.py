@@ -17,13 +17,13 @@ from heapgraph.cli.render.templates import markup_template
 from heapgraph.cli.render.words import short_site
 from heapgraph.common.notation import ARROW
 
-_MOST_BOXES = 2500
-_MOST_SEARCHABLE = 10_000
-_LONGEST_NAME = 160
+_MAX_BOXES = 2500
+_MAX_SEARCHABLE = 10_000
+_MAX_NAME_LENGTH = 160
 _ROW = 22
 _PHONE_CHARACTERS = 52
 _SLIVER = 0.002  # of the width; rows that have only narrower boxes appear on zooming in
-_LEAST_GROUPED = 5
+_MIN_GROUPED = 5
 _CONSTANT = re.compile(r"^(?P<kind>class|module) (?P<name>(?P<namespace>\w+).*)")
 CORE_CLASSES = ("Array", "Hash", "String", "Symbol", "Set", "Proc", "Class", "Module", "Object", "Regexp")
 
@@ -85,10 +85,8 @@ def _boxes(graph: Flamegraph, marked: Collection[str]) -> tuple[list[FrameBox], 
             weights[stack[:depth]] += frame.weight(graph.unit)
         if isinstance(frame, RetainedFrame):
             addresses[stack] = frame.address
-    widest = heapq.nsmallest(
-        _MOST_SEARCHABLE, weights, key=lambda stack: (-weights[stack], len(stack), stack)
-    )
-    drawn = widest[:_MOST_BOXES]
+    widest = heapq.nsmallest(_MAX_SEARCHABLE, weights, key=lambda stack: (-weights[stack], len(stack), stack))
+    drawn = widest[:_MAX_BOXES]
     boxes = [FrameBox("(all)", 0, 0, graph.total, "vm", None, 0, "(all)", [])]
     position = {stack: at for at, stack in enumerate([(), *drawn])}
     next_start: dict[tuple[str, ...], int] = {(): 0}
@@ -110,9 +108,9 @@ def _boxes(graph: Flamegraph, marked: Collection[str]) -> tuple[list[FrameBox], 
                 [],
             )
         )
-    for stack in widest[_MOST_BOXES:]:
+    for stack in widest[_MAX_BOXES:]:
         nearest = next(stack[:depth] for depth in reversed(range(len(stack))) if stack[:depth] in position)
-        boxes[position[nearest]].undrawn.append(stack[-1][-_LONGEST_NAME:])
+        boxes[position[nearest]].undrawn.append(stack[-1][-_MAX_NAME_LENGTH:])
     return boxes, len(weights) - len(drawn)
 
 
@@ -121,7 +119,7 @@ def _by_namespace(graph: Flamegraph) -> list[tuple[str, ...]]:
     tops = {frame.stack[0] for frame in graph.frames}
     namespaces = {top: found["namespace"] for top in tops if (found := _CONSTANT.match(top))}
     members = Counter(namespaces.values())
-    above = {top: (f"{name}::*",) for top, name in namespaces.items() if members[name] >= _LEAST_GROUPED}
+    above = {top: (f"{name}::*",) for top, name in namespaces.items() if members[name] >= _MIN_GROUPED}
     return [(*above.get(frame.stack[0], ()), *frame.stack) for frame in graph.frames]
 
 
@@ -129,7 +127,7 @@ def _caption(name: str, is_site: bool) -> str:
     """A narrow box shows only the start, so the telling part goes first."""
     folder, _, file = short_site(name).rpartition("/")
     caption = f"{file} in {folder}" if is_site and folder else _CONSTANT.sub(r"\g<name> (\g<kind>)", name)
-    return caption[:_LONGEST_NAME] + "…" * (len(caption) > _LONGEST_NAME)
+    return caption[:_MAX_NAME_LENGTH] + ("…" if len(caption) > _MAX_NAME_LENGTH else "")
 
 
 def _kind(name: str) -> str:

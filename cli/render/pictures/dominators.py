@@ -22,7 +22,7 @@ def dominator_picture(tree: DominatorTree) -> Picture:
         elif label.startswith(("class ", "module ")):
             kind = "module"
         amount = f"{size(retained)} ({retained / max(tree.bytes, 1):.1%})"
-        own = f", {size(group['bytes'])} own" * (0 < group["bytes"] < retained)
+        own = f", {size(group['bytes'])} own" if 0 < group["bytes"] < retained else ""
         # The top box is the whole heap. With a weight, it would make every other box look small.
         weight = None if group["parent"] is None or group["folded"] else retained
         picture.boxes[index] = Box([name, address, amount + own], weight, kind)

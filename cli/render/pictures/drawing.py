@@ -16,7 +16,7 @@ FORMATS = ("dot", "svg", "png")
 _FONT = "Helvetica"
 _LINE_CHARACTERS, _TEXT_CHARACTERS, _LEGEND_CHARACTERS = 44, 120, 110
 _JOINT = re.compile(r"(?<=::)|(?<=[/ ])")
-_LARGEST_PNG = "80,80"  # inches; Graphviz scales a larger picture down
+_MAX_PNG_SIZE = "80,80"  # inches; Graphviz scales a larger picture down
 _GREY, _RED = (0x8C, 0x8C, 0x8C), (0xA8, 0x32, 0x1E)
 _PALE_GREY, _PALE_RED = (0xF4, 0xF4, 0xF4), (0xF6, 0xD2, 0xC8)
 _SHAPES = {
@@ -83,7 +83,7 @@ def draw(picture: Picture, format: str) -> str | bytes:
     if format == "dot":
         return str(graph.source)
     if format == "png":
-        graph.attr(size=_LARGEST_PNG)
+        graph.attr(size=_MAX_PNG_SIZE)
     try:
         return bytes(graph.pipe(format, quiet=True))
     except graphviz.ExecutableNotFound:
@@ -104,7 +104,9 @@ def _box_style(box: Box, share: float) -> dict[str, str]:
         "label": label(_wrapped(box.lines)),
         "shape": shape,
         "style": style,
-        "fontsize": str(max(round(10 + 10 * share), 14 if box.is_subject else 12 * (box.weight is None))),
+        "fontsize": str(
+            max(round(10 + 10 * share), 14 if box.is_subject else (12 if box.weight is None else 0))
+        ),
         "margin": "0.2,0.14" if box.kind == "group" else "0.15,0.07",
         "color": "#000000" if box.is_subject else _blend(_GREY, _RED, share),
         "fillcolor": "#fffbe6" if box.kind == "note" else _blend(_PALE_GREY, _PALE_RED, share),
@@ -119,7 +121,7 @@ def _arrow_style(arrow: Arrow, share: float, is_aside: bool) -> dict[str, str]:
         "label": label(f"  {line}" for line in _wrapped(arrow.lines) if line),
         "style": "dashed" if arrow.is_weak else "dotted" if arrow.is_indirect else "solid",
         "color": "#000000" if arrow.is_main else _blend(_GREY, _RED, share),
-        "penwidth": f"{max(1.3 + 1.7 * share, 2.2 * arrow.is_main):.1f}",
+        "penwidth": f"{max(1.3 + 1.7 * share, (2.2 if arrow.is_main else 0)):.1f}",
         "weight": "8" if arrow.is_main else "1",
     }
 
@@ -128,13 +130,13 @@ def _legend(picture: Picture) -> list[str]:
     boxes, arrows = picture.boxes.values(), picture.arrows.values()
     kinds = {box.kind for box in boxes}
     key = [
-        picture.relation * bool(arrows),
-        f"Larger and redder: more {picture.measure}." * any(box.weight for box in boxes),
-        "Black outline: the subject." * any(box.is_subject for box in boxes),
+        picture.relation if arrows else "",
+        f"Larger and redder: more {picture.measure}." if any(box.weight for box in boxes) else "",
+        "Black outline: the subject." if any(box.is_subject for box in boxes) else "",
         *(meaning for kind, (_, _, meaning) in _SHAPES.items() if kind in kinds),
-        "Black arrows: the path that explains it best." * any(arrow.is_main for arrow in arrows),
-        "Dotted: over steps that are not drawn." * any(arrow.is_indirect for arrow in arrows),
-        "Dashed: a VM cache or a stack scan." * any(arrow.is_weak for arrow in arrows),
+        "Black arrows: the path that explains it best." if any(arrow.is_main for arrow in arrows) else "",
+        "Dotted: over steps that are not drawn." if any(arrow.is_indirect for arrow in arrows) else "",
+        "Dashed: a VM cache or a stack scan." if any(arrow.is_weak for arrow in arrows) else "",
     ]
     paragraphs = [*picture.notes, " ".join(filter(None, key))]
     return [line for text in paragraphs for line in textwrap.wrap(safe(text), _LEGEND_CHARACTERS)]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-MOST_BOXES = 80
+MAX_BOXES = 80
 
 Kind = Literal["object", "group", "module", "root", "note"]
 

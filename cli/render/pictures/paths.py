@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from heapgraph.cli.render.pictures.model import MOST_BOXES, Arrow, Box, Kind, Picture
+from heapgraph.cli.render.pictures.model import MAX_BOXES, Arrow, Box, Kind, Picture
 from heapgraph.cli.render.words import counted, hidden, plural, quoted, size
 from heapgraph.common.errors import UsageError
 from heapgraph.common.rows import Node, Path, Relationship, Row
 
 _HEAD_NODES, _TAIL_NODES = 8, 6
-_MOST_ARROWS = 400  # beyond this, Graphviz takes minutes and nobody can follow them
+_MAX_ARROWS = 400  # beyond this, Graphviz takes minutes and nobody can follow them
 _NOT_CLASSES = {"Site", "Generation", "Dump"}  # they count objects, but are not named after them
 _HOLDING = ("REFERENCES", "OWNS", "HOLDS")
 
@@ -31,8 +31,8 @@ def rows_picture(rows: Sequence[Row]) -> Picture:
             continue
         nodes, steps = _shortened(part) if isinstance(part, Path) else ([part], [])
         new = {node.element_id: node for node in nodes if node.element_id not in picture.boxes}
-        # A path is drawn whole or not at all: half of one would look as if nothing held it.
-        if len(picture.boxes) + len(new) > MOST_BOXES:
+        # A path is drawn whole or not at all: half a path would look as if nothing held it.
+        if len(picture.boxes) + len(new) > MAX_BOXES:
             left_out |= new.keys()
         else:
             picture.boxes |= {key: _box(node) for key, node in new.items()}
@@ -44,8 +44,8 @@ def rows_picture(rows: Sequence[Row]) -> Picture:
             picture.arrows[start, end] = known._replace(lines=lines if len(lines) < 4 else (*lines[:3], "…"))
     if missing := len(left_out - picture.boxes.keys()):
         picture.notes.append(f"Left out: {plural(missing, 'node')} of the later rows.")
-    if extra := len(list(picture.arrows)[_MOST_ARROWS:]):
-        picture.arrows = dict(list(picture.arrows.items())[:_MOST_ARROWS])
+    if extra := len(list(picture.arrows)[_MAX_ARROWS:]):
+        picture.arrows = dict(list(picture.arrows.items())[:_MAX_ARROWS])
         picture.notes.append(f"Left out: {plural(extra, 'relationship')} of the later rows.")
     return picture
 

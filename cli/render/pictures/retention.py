@@ -3,7 +3,7 @@
 from heapgraph import Retention, RetentionPath
 from heapgraph.api.retention import Step
 from heapgraph.cli.render.objects import shown_steps
-from heapgraph.cli.render.pictures.model import MOST_BOXES, Arrow, Box, Kind, Picture
+from heapgraph.cli.render.pictures.model import MAX_BOXES, Arrow, Box, Kind, Picture
 from heapgraph.cli.render.pictures.written import add_written_path
 from heapgraph.cli.render.words import counted, hidden, plural, quoted, size
 from heapgraph.common.notation import of_length
@@ -14,7 +14,7 @@ def retention_picture(retention: Retention) -> Picture:
     picture = Picture(f"What holds {name} in {retention.dump}")
     others = retention.other_objects
     for path in retention.paths:
-        if len(picture.boxes) < MOST_BOXES:
+        if len(picture.boxes) < MAX_BOXES:
             _add_path(picture, path, retention)
         else:
             others += path.count
@@ -58,7 +58,7 @@ def _key(step: Step) -> str:
 def _box(step: Step) -> Box:
     kind: Kind = "module" if step.label != step.class_name else "object" if step.address else "root"
     lines = [
-        step.label + of_length(step.length) * step.is_container,
+        step.label + (of_length(step.length) if step.is_container else ""),
         quoted(step.detail, 40) if step.detail else "",
         step.address or "",
         f"{size(step.retained_bytes)} retained",
@@ -75,4 +75,4 @@ def _subject(path: RetentionPath, retention: Retention) -> Box:
         weight = retention.retained_bytes if is_all else path.bytes
         amount = f"{size(weight)} {'retained' if is_all else 'own size'}"
         box = Box([counted(path.count, step.class_name), f"such as {step.address}", amount], weight, "group")
-    return box._replace(lines=[*box.lines, "unreachable" * (not path.reachable)], is_subject=True)
+    return box._replace(lines=[*box.lines, "unreachable" if not path.reachable else ""], is_subject=True)

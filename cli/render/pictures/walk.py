@@ -15,7 +15,7 @@ def walk_picture(walk: Walk) -> Picture:
         detail = quoted(node.detail, 40) if node.detail else ""
         lines = [node_name(node), detail, node_address(node), *node_remarks(node)]
         # Roots and side holders get no weight, so that they do not draw the eye from the main path.
-        weight = None if node.kind == "root" else node.retained_bytes * (node.id in main)
+        weight = None if node.kind == "root" else (node.retained_bytes if node.id in main else 0)
         picture.boxes[node.id] = Box(lines, weight, node.kind if node.count == 1 else "group", node.is_start)
     for edge in walk.edges:
         is_main = edge.owner and edge.target in main

@@ -10,8 +10,8 @@ from heapgraph.cli.render.leaks import holder_groups, holder_words
 from heapgraph.common.notation import split_path
 from heapgraph.diagnosis.report import Holder, Suspect
 
-_MOST_BRANCHES = 3
-_MOST_BARS = 90
+_MAX_BRANCHES = 3
+_MAX_BARS = 90
 
 
 class Branch(NamedTuple):
@@ -41,7 +41,7 @@ class GenerationPlot(NamedTuple):
 
 
 def retention(suspect: Suspect) -> HolderTree:
-    branches = [_branch(group) for group in holder_groups(suspect)[:_MOST_BRANCHES]]
+    branches = [_branch(group) for group in holder_groups(suspect)[:_MAX_BRANCHES]]
     levels = zip(*(branch.steps[:-1] for branch in branches), strict=False)
     trunk = [level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)]
     return HolderTree(
@@ -54,7 +54,7 @@ def retention(suspect: Suspect) -> HolderTree:
 def generation_plot(report: HeapReport) -> GenerationPlot:
     """On a logarithmic scale, because boot makes far more objects than one step of a leak."""
     start, end = report.generations[0]["generation"], report.generations[-1]["generation"]
-    width = (end - start) // _MOST_BARS + 1
+    width = (end - start) // _MAX_BARS + 1
     objects, new = Counter[int](), Counter[int]()
     for row in report.generations:
         at = row["generation"] - (row["generation"] - start) % width

@@ -6,7 +6,7 @@ from heapgraph.loader.heap.columns import Array
 from heapgraph.loader.kernels.breadth_first import breadth_first
 
 # Python follows this many edges in the time that importing numba takes.
-_MOST_EDGES_UNCOMPILED = 2_000_000
+_MAX_EDGES_UNCOMPILED = 2_000_000
 
 
 class Marking:
@@ -23,7 +23,7 @@ class Marking:
         queue = np.empty(len(self.marks), np.int32)
         queue[: len(rows)], self.marks[rows], self.reached_by[rows] = rows, mark, edges[first]
         graph, work = (self._offsets, self._targets, self.holds), (self.marks, queue, self.reached_by)
-        if len(self._targets) > _MOST_EDGES_UNCOMPILED:
+        if len(self._targets) > _MAX_EDGES_UNCOMPILED:
             from heapgraph.loader.kernels.search import spread
 
             end = spread(*graph, *work, int(weakest), 0, len(rows))

@@ -16,7 +16,7 @@ _TRACER_RECORD_BYTES = {"jemalloc": 64, None: 80, "glibc": 80}
 _TABLE_ENTRY_BYTES = 32
 # A page that is fuller than this is no waste: it would be needed wherever its objects lay.
 _SPARSE_SHARE = 0.5
-_MOST_PINNING = 5
+_MAX_PINNING = 5
 
 
 class Slots(NamedTuple):
@@ -84,7 +84,7 @@ def _pinning(tables: HeapTables, slot_size: Array, page_size: int) -> dict[str, 
     for code, count in zip(*np.unique(codes, return_counts=True), strict=True):
         total = totals.setdefault(labels[code], [0, 0])  # sites that differ by method share a label
         total[:] = total[0] + int(pinned[code]), total[1] + int(count)
-    worst = sorted(totals, key=lambda label: -totals[label][0])[:_MOST_PINNING]
+    worst = sorted(totals, key=lambda label: -totals[label][0])[:_MAX_PINNING]
     return {
         "pinning_sites": worst,
         "pinning_bytes": [totals[label][0] for label in worst],

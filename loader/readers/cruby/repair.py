@@ -55,7 +55,7 @@ class Repairer:
         return respelled(record)
 
     def check_noise(self, name: str, lines: int) -> None:
-        """Each line that is no record takes a hundred times as long as one that is."""
+        """Each line that is no record takes a hundred times as long as a valid record."""
         if self.skipped > max(MAX_SKIPPED_LINES, lines // 2):
             raise DumpError(
                 f"Over {MAX_SKIPPED_LINES:,} lines of {name} are no heap records, the limit for one dump.",
@@ -81,7 +81,7 @@ def _is_record_start(text: bytes) -> bool:
 
 
 def _parse(text: bytes) -> Record | None:
-    # A cut record with the next one on its line would pass for one with a long file name.
+    # A cut record with the next record on its line would look like a record with a long file name.
     as_ruby_wrote_it = b'", "type":"' in text and not _RECORD_START.search(text, 1)
     return (_parse_json(_escape_raw_fields(text)) if as_ruby_wrote_it else None) or _parse_json(text)
 

@@ -90,8 +90,8 @@ _OPEN, _CLOSE, _OPEN_LIST, _CLOSE_LIST, _PARENTHESIS = b"{}[]("
 _LETTER_F, _LETTER_T, _LETTER_U, _LETTER_X = b"ftux"
 _KEY_SLOTS = 251
 _KEY_MASK = (1 << 56) - 1  # a key's code is its last seven bytes, plus its length on top
-_SHORTEST_RECORD = 16
-_SHORTEST_REFERENCE = 5
+_MIN_RECORD_LENGTH = 16
+_MIN_REFERENCE_LENGTH = 5
 
 
 def _key_table() -> Array:
@@ -131,8 +131,8 @@ def scan(block: bytes | bytearray, escaped: bool) -> Scan:
     buffer = np.frombuffer(block if isinstance(block, bytearray) else bytearray(block), np.uint8)
     lines = int(np.count_nonzero(buffer == _NEWLINE))
     # Room for the worst case; pages that stay untouched cost nothing.
-    records = np.empty((min(lines, len(buffer) // _SHORTEST_RECORD) + 1, _FIELDS), np.int64)
-    references = np.empty(len(buffer) // _SHORTEST_REFERENCE + 1, np.int64)
+    records = np.empty((min(lines, len(buffer) // _MIN_RECORD_LENGTH) + 1, _FIELDS), np.int64)
+    references = np.empty(len(buffer) // _MIN_REFERENCE_LENGTH + 1, np.int64)
     value_text = np.empty(len(buffer), np.uint8)
     texts = np.empty((len(buffer) // 8 + 1, 3), np.int64)
     text_slots = np.zeros(1 << min(len(texts), lines * len(_KEYS)).bit_length() + 1, np.int32)

@@ -49,7 +49,7 @@ _DAMAGED = "is damaged"
 
 
 class UnusableError(Exception):
-    """Its text completes "The file ..."."""
+    """The message completes "The file ..."."""
 
 
 class Sidecar(NamedTuple):
@@ -78,7 +78,7 @@ def apply(path: Path, tables: HeapTables) -> Sidecar:
             header = read_header(file)
             witnesses = _check_witnesses(_rows(header.get("witnesses"), index), tables)
             threads = _rows(header.get("agent_threads", []), index)
-            forker = _rows([header.get("forking_thread", 0)] * (header.get("mode") == "fork"), index)
+            forker = _rows([header.get("forking_thread", 0)] if header.get("mode") == "fork" else [], index)
             blocks = list(_read_entries(file, path.stat().st_size, index, names, tables))
     except UnusableError as error:
         warning = (

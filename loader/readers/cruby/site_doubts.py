@@ -9,8 +9,8 @@ from heapgraph.loader.heap.columns import Array
 from heapgraph.loader.heap.tables import HeapTables, Trait
 
 # A few instances without a site prove nothing: C code can change an old object's class.
-_LEAST_UNTRACED = 100
-_LEAST_UNTRACED_SHARE = 0.05
+_MIN_UNTRACED = 100
+_MIN_UNTRACED_SHARE = 0.05
 _SO = "Do not rely on this dump's sites and generations."
 
 
@@ -58,4 +58,4 @@ def _untraced_instances_of_traced_classes(tables: HeapTables, class_row: Array) 
     is_proof = np.append(is_traced & (traits & Trait.SINGLETON.value == 0), False)  # row -1 is no class
     expected = is_proof[class_row] & (traits & Trait.INTERNAL.value == 0)
     untraced = int(np.count_nonzero(expected & ~is_traced))
-    return untraced if untraced >= max(_LEAST_UNTRACED, _LEAST_UNTRACED_SHARE * expected.sum()) else 0
+    return untraced if untraced >= max(_MIN_UNTRACED, _MIN_UNTRACED_SHARE * expected.sum()) else 0

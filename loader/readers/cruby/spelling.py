@@ -23,7 +23,7 @@ def respelled(record: Record) -> Record:
 
 
 def odd_figure(record: Record) -> str | None:
-    """What is wrong with a record's numbers and flags even so. It quotes nothing of the dump."""
+    """The fault in a parsed record's numbers or flags, if any. It quotes nothing of the dump."""
     for key in sorted(record.keys() & NUMBER_KEYS):
         if type(record[key]) is not int:
             return f'"{key}" is not a whole number'

@@ -27,7 +27,7 @@ def name_superclasses(tables: HeapTables, superclasses: dict[int, int]) -> None:
 
 
 def _one_for_each_source(offsets: Array, edges: Array, via: Array) -> Array:
-    """One without a name, if there is one."""
+    """An edge from each source, nameless if possible."""
     edges = edges[np.argsort(via[edges] != Via.UNKNOWN, kind="stable")]
     chosen: Array = edges[np.unique(sources_of(offsets, edges), return_index=True)[1]]
     return chosen

@@ -8,7 +8,7 @@ import numpy as np
 from heapgraph.loader.heap.columns import Array
 from heapgraph.loader.readers.hprof.references import JavaReferences
 
-_LONGEST_TEXT = 2000  # bytes; these are names
+_MAX_TEXT_LENGTH = 2000  # bytes; these are names
 
 
 class Entries(NamedTuple):
@@ -24,7 +24,7 @@ def texts(references: JavaReferences, strings: Array) -> Iterator[str]:
     for start, size, is_chars, is_wide in zip(*columns, strict=True):
         # Wide strings are in the byte order of the machine, and the dump does not say which that was.
         encoding = "utf-16-be" if is_chars else "utf-16-le" if is_wide else "latin-1"
-        yield content[start : start + min(size, _LONGEST_TEXT)].decode(encoding, "replace")
+        yield content[start : start + min(size, _MAX_TEXT_LENGTH)].decode(encoding, "replace")
 
 
 def latin1(references: JavaReferences, strings: Array) -> tuple[Array, Array]:

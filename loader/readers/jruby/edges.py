@@ -116,9 +116,9 @@ class Edges:
         is_cut_short[climbing] = 1
         codes, used, cut_short = pair_codes(path, is_cut_short)
         pairs = zip(used.tolist(), cut_short.tolist(), strict=True)
-        return np.array([self._names.code(".…" * cut + paths[code]) for code, cut in pairs], np.int32)[
-            codes
-        ], hold
+        return np.array(
+            [self._names.code((".…" if cut else "") + paths[code]) for code, cut in pairs], np.int32
+        )[codes], hold
 
 
 @kernel

@@ -92,7 +92,7 @@ class Labels:
             self._set(references.slots(rows[storage < 0], field), Via.INDEX, index)
         rows, storage = rows[storage >= 0], storage[storage >= 0]
         begin, length = self._heap.number(rows, "begin"), self._heap.number(rows, "realLength")
-        # Arrays can share their storage. Its slots have an index only if all of them begin at the same one.
+        # Arrays can share their storage. Its slots have an index only if all those arrays begin at the same slot.
         codes, storage = number_distinct(storage)
         first, longest = np.zeros((2, len(storage)), np.int64)
         first[codes] = begin

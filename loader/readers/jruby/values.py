@@ -13,7 +13,7 @@ from heapgraph.loader.readers.hprof import library
 from heapgraph.loader.readers.hprof.heap import BATCH
 from heapgraph.loader.readers.jruby.runtime import Runtime
 
-_LONGEST_BIGNUM = 1024  # bytes; turning more into digits is slow
+_MAX_BIGNUM_LENGTH = 1024  # bytes; turning more into digits is slow
 _MAX_HASHED = 4  # times the file's size, in one batch. Only slices of a shared buffer can add up to more.
 
 
@@ -93,7 +93,7 @@ def _bignums(runtime: Runtime, which: Array, rows: Array) -> _Texts:
     heap = runtime.heap
     numbers = runtime.follow(rows, "value")
     start, size = heap.contents(runtime.follow(numbers, "mag"))
-    known = (size > 0) & (size <= _LONGEST_BIGNUM)
+    known = (size > 0) & (size <= _MAX_BIGNUM_LENGTH)
     parts = np.column_stack((heap.number(numbers, "signum"), start, size))[known].tolist()
     return _packed(
         which[known], np.array([b"%d" % (sign * heap.file.number(*span)) for sign, *span in parts], "S")

@@ -5,7 +5,7 @@ module Heapgraph
   # A page faults for the thread that first touches it, so a run is charged no more than its own thread's faults.
   module ActivityTotals
     Total = Struct.new(:runs, :raised_bytes, :largest_bytes)
-    MOST_NAMES = 500
+    MAX_NAMES = 500
     @totals = nil
 
     class << self
@@ -27,7 +27,7 @@ module Heapgraph
 
       def add(name, before)
         totals = @totals
-        return unless totals && name && (totals.size < MOST_NAMES || totals.key?(name))
+        return unless totals && name && (totals.size < MAX_NAMES || totals.key?(name))
 
         faults, peak = Work.apart(at_most: 20) { Linux.faults_and_peak }
         raised = [(faults - before[0]) * Linux.page_bytes, peak - before[1]].min.clamp(0..)

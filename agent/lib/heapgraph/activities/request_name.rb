@@ -6,13 +6,13 @@ module Heapgraph
     METHODS = %w[GET HEAD POST PUT PATCH DELETE OPTIONS].freeze
     LITERAL = %r{/([a-z][a-z_.-]{0,30})(?=["'/\\$])}.freeze
     LIBRARY = %r{/gems/|/ruby/|\A[^/]|\.so\z}.freeze
-    MOST_FILES = 500
-    MOST_SEGMENTS = 6
+    MAX_FILES = 500
+    MAX_SEGMENTS = 6
     @literals = nil
 
     # Plain Rack has no routes. A part of a path counts as fixed if the application's source spells it so.
     def self.literals
-      @literals ||= ["config.ru", $PROGRAM_NAME, *$LOADED_FEATURES.grep_v(LIBRARY).last(MOST_FILES)].flat_map do |file|
+      @literals ||= ["config.ru", $PROGRAM_NAME, *$LOADED_FEATURES.grep_v(LIBRARY).last(MAX_FILES)].flat_map do |file|
         File.file?(file) && !Core.own_file?(file) ? File.binread(file, 1 << 18).to_s.scan(LITERAL).flatten : []
       rescue SystemCallError
         []
@@ -38,7 +38,7 @@ module Heapgraph
     def pattern
       return unless METHODS.include?(@env["REQUEST_METHOD"])
 
-      segments = @path.to_s.b.split("/").drop(1).first(MOST_SEGMENTS).map { |word| RequestName.literals.key?(word) ? word : ":id" }
+      segments = @path.to_s.b.split("/").drop(1).first(MAX_SEGMENTS).map { |word| RequestName.literals.key?(word) ? word : ":id" }
       "#{@env["REQUEST_METHOD"]} /#{segments.join("/")}"
     end
   end

@@ -8,7 +8,7 @@ module Heapgraph
     # About how many batches a heap is cut into. A batch that makes much garbage takes several copies.
     BATCHES = 32
     OBJECTS_AT_ONCE = 16
-    LEAST_OBJECTS = 10_000
+    MIN_OBJECTS = 10_000
 
     # `fork` runs a block in a copy, and returns its value as text.
     def initialize(sidecar, garbage_bytes, addresses, &fork)
@@ -19,7 +19,7 @@ module Heapgraph
     end
 
     def write
-      size = [GC.stat(:heap_live_slots) / BATCHES, LEAST_OBJECTS].max
+      size = [GC.stat(:heap_live_slots) / BATCHES, MIN_OBJECTS].max
       batch = [Names::GLOBALS]
       ObjectSpace.each_object { |object| name_all(batch) if (batch << object).size == size }
       name_all(batch)

@@ -9,7 +9,7 @@ module Heapgraph
     TEXT_BYTES_PER_OBJECT = 300
     # The garbage that a copy may make: a share of RSS, or less where memory is short, which makes the dump slower.
     GARBAGE_SHARE = 1 / 32.0
-    LEAST_GARBAGE_BYTES = 1 << 20
+    MIN_GARBAGE_BYTES = 1 << 20
     # What any copy needs besides: the pages that Ruby touches to run it, and its page tables.
     COPY_BYTES = 4 << 20
     PAGE_TABLE_SHARE = 1 / 128.0
@@ -45,15 +45,15 @@ module Heapgraph
     def check_room_for_copy
       @rss_bytes = Memory.status[:rss_bytes].to_i
       fixed = COPY_BYTES + (@rss_bytes * PAGE_TABLE_SHARE)
-      @limit.require_room(fixed + (2 * LEAST_GARBAGE_BYTES), "a forked dump")
+      @limit.require_memory(fixed + (2 * MIN_GARBAGE_BYTES), "a forked dump")
       spare = @limit.room&.then { |room| (room.bytes - fixed) / 4 }
-      @garbage_bytes = [[[@rss_bytes * GARBAGE_SHARE, COPY_BYTES].max, spare].compact.min, LEAST_GARBAGE_BYTES].max
+      @garbage_bytes = [[[@rss_bytes * GARBAGE_SHARE, COPY_BYTES].max, spare].compact.min, MIN_GARBAGE_BYTES].max
     end
 
     # The list of all objects, and room on the heap for the garbage of naming them, come to about a slot each.
     def check_room_in_process
       per_object = YIELDS_WHILE_WRITING ? TEXT_BYTES_PER_OBJECT : 40
-      @limit.require_room(GC.stat(:heap_live_slots) * per_object, "an in-process dump on Ruby #{RUBY_VERSION}",
+      @limit.require_memory(GC.stat(:heap_live_slots) * per_object, "an in-process dump on Ruby #{RUBY_VERSION}",
                           "Leave out --in-process: a forked dump needs far less.")
     end
 

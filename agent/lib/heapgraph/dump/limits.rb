@@ -5,10 +5,10 @@ module Heapgraph
   # Any other integer could be a secret, so the name must say that it is a bound.
   module Limits
     BOUND = /(\A|[@_])(max(imum|size|len)?|limit|cap(acity)?|size|bound|threshold|keep)(_|\z)/in.freeze
-    LARGEST = 1 << 48
+    MAX_VALUE = 1 << 48
 
     def self.bound?(name, value)
-      Integer === value && value.between?(1, LARGEST) && BOUND.match?(name.to_s.b)
+      Integer === value && value.between?(1, MAX_VALUE) && BOUND.match?(name.to_s.b)
     end
 
     # Caches wrap their entries in all sorts of classes, so only what cannot hold any is ruled out.

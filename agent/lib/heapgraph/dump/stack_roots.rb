@@ -6,12 +6,12 @@ module Heapgraph
     Stack = Struct.new(:holder, :thread, :objects, :frames)
     Wrapper = ObjectSpace::InternalObjectWrapper
     MODULE_TO_S = Module.instance_method(:to_s)
-    DEEPEST = 1000
+    MAX_DEPTH = 1000
 
     # A stack hangs off its thread or, once its fiber has a Ruby object, off that.
     def initialize
       @stacks = Threads.of_application.flat_map do |thread|
-        frames = thread.backtrace_locations(0, DEEPEST) || []
+        frames = thread.backtrace_locations(0, MAX_DEPTH) || []
         own = Stack.new(thread, thread_label(thread, frames), held_by(thread), frames)
         [own, *own.objects.grep(Fiber).map { |fiber| Stack.new(fiber, own.thread, held_by(fiber), frames) }]
       end
@@ -43,7 +43,7 @@ module Heapgraph
     def thread_label(thread, frames)
       return "the main thread" if thread == Thread.main
 
-      first = frames.last if frames.size < DEEPEST
+      first = frames.last if frames.size < MAX_DEPTH
       first&.path ? "the thread of #{File.basename(first.path).b}:#{first.lineno}" : "a thread"
     end
 

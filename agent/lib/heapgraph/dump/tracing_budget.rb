@@ -6,7 +6,7 @@ module Heapgraph
   class TracingBudget
     RECORD_BYTES = 120 # from malloc, with its place in the tracer's table
     SHARE_OF_RSS = 1 / 16.0
-    LEAST_BYTES = 4 << 20
+    MIN_BYTES = 4 << 20
     CHECK_SECONDS = 0.005
     # How long to watch for bursts before tracing, where a burst could pass the budget.
     TRIAL_SECONDS = 3
@@ -15,9 +15,9 @@ module Heapgraph
     HINT = "Take the dumps without tracing. They then name the holder, but not where its objects are made."
 
     def initialize
-      @max_records = ([Memory.status[:rss_bytes].to_i * SHARE_OF_RSS, LEAST_BYTES].max / RECORD_BYTES).to_i
+      @max_records = ([Memory.status[:rss_bytes].to_i * SHARE_OF_RSS, MIN_BYTES].max / RECORD_BYTES).to_i
       @is_held = @has_started_afresh = false
-      MemoryLimit.new.require_room(2 * bytes, "allocation tracing", HINT)
+      MemoryLimit.new.require_memory(2 * bytes, "allocation tracing", HINT)
       collect
       refuse_bursts if GC.stat(:heap_free_slots) > 2 * @max_records || GC.stat.fetch(:heap_empty_pages, 0).positive?
     end

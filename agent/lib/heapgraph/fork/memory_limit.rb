@@ -39,7 +39,7 @@ module Heapgraph
       [*rooms, near_peak(copies)].compact.min_by(&:bytes)
     end
 
-    def require_room(bytes, purpose, hint = HINT)
+    def require_memory(bytes, purpose, hint = HINT)
       left = room
       return unless left && left.bytes < bytes
 

@@ -7,11 +7,11 @@ module Heapgraph
   class PageReuse
     OBJECT_BYTES = 100 # a slot and its contents
     SHARE_OF_RSS = 1 / 16.0
-    LEAST_OBJECTS = 20_000
+    MIN_OBJECTS = 20_000
     CHECK_SECONDS = 0.01
 
     def initialize(rss_bytes)
-      @max_objects = [rss_bytes * SHARE_OF_RSS / OBJECT_BYTES, LEAST_OBJECTS].max
+      @max_objects = [rss_bytes * SHARE_OF_RSS / OBJECT_BYTES, MIN_OBJECTS].max
       @gc_count = nil
     end
 

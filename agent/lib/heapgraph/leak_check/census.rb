@@ -5,7 +5,7 @@ module Heapgraph
     # What is alive after a full GC. It keeps none of the application's objects alive, not even a class.
     class Census
       Site = Struct.new(:class_name, :path, :lineno)
-      # The objects of one class. A plain one is a core class with no override.
+      # The objects of one class. `plain` marks a core class with no override.
       Tally = Struct.new(:class_name, :objects, :size_method, :min_size, :plain)
       # Whatever gains an entry or a word in each call is this large after the warm-up.
       MIN_ENTRIES = Repeater::MIN_CALLS

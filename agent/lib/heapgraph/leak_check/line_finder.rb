@@ -48,7 +48,7 @@ module Heapgraph
         leak.app_line = stack.find { |frame| !frame.library? }
       end
 
-      # The holder grew since the event before this one.
+      # The holder grew since the previous event.
       def note_addition(leak, point)
         frames = stack
         case point.event

@@ -3,7 +3,7 @@
 module Heapgraph
   # The largest containers, found without a dump or a collection. Some may be garbage.
   module Census
-    MOST = 100
+    MAX_COUNT = 100
     # The least size of each type, and the bytes that one entry takes in the container itself.
     TYPES = { Array => [100, 8], Hash => [100, 40], String => [16_384, 1], Thread::Queue => [100, 8] }.freeze
 
@@ -21,7 +21,7 @@ module Heapgraph
         end
         large
       end
-      found.max_by(MOST, &:last).map { |container, *sizes| [Core.address(container), Introspection.class_name(container), *sizes] }
+      found.max_by(MAX_COUNT, &:last).map { |container, *sizes| [Core.address(container), Introspection.class_name(container), *sizes] }
     end
   end
   private_constant :Census

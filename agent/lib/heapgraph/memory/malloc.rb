@@ -4,7 +4,7 @@ module Heapgraph
   # Asks glibc's malloc or jemalloc how much it has handed out.
   module Malloc
     # Every Ruby process has allocated more than this, so an allocator that reports less is loaded but not in use.
-    LEAST_IN_USE = 1 << 20
+    MIN_IN_USE = 1 << 20
 
     class << self
       # Only ever called in a copy of the process. It loads Fiddle by its path, since Bundler hides gems that the Gemfile lacks.
@@ -23,7 +23,7 @@ module Heapgraph
         return unless loaded?
 
         found = [Errors.suppress { jemalloc }, Errors.suppress { glibc }].compact.max_by { |each| each[:used] }
-        found if found && found[:used] >= LEAST_IN_USE
+        found if found && found[:used] >= MIN_IN_USE
       end
 
       # Returns 0, or the number of an error.

@@ -7,8 +7,8 @@ module Heapgraph
     # Beyond the main one, each of glibc's arenas is made of heaps of this size and alignment.
     ARENA_HEAP = 64 << 20
     # A stack has a guard of a few pages below it. These bounds tell that from other neighbours of a gap.
-    LARGEST_GUARD = 64 << 10
-    LARGEST_STACK = 16 << 20
+    MAX_GUARD_SIZE = 64 << 10
+    MAX_STACK_SIZE = 16 << 20
 
     def self.resident_bytes
       totals = { library_data_bytes: 0, stack_bytes: 0, jit_code_bytes: 0, arenas: 0 }
@@ -17,7 +17,7 @@ module Heapgraph
         range = from.hex...to.hex
         kind = kind_of(range, access, name, flags, range.begin == guard_end)
         totals[kind] += kilobytes.to_i << 10 if kind
-        guard_end = access == "---p" && range.size <= LARGEST_GUARD ? range.end : nil
+        guard_end = access == "---p" && range.size <= MAX_GUARD_SIZE ? range.end : nil
       end
       totals
     ensure
@@ -30,7 +30,7 @@ module Heapgraph
       return :jit_code_bytes if access.include?("x")
       return :arenas if name == "[heap]" || ((range.begin % ARENA_HEAP).zero? && flags.include?(" nr"))
 
-      :stack_bytes if name == "[stack]" || (is_guarded && range.size <= LARGEST_STACK)
+      :stack_bytes if name == "[stack]" || (is_guarded && range.size <= MAX_STACK_SIZE)
     end
   end
   private_constant :Mappings

@@ -52,7 +52,7 @@ module Heapgraph
       # So a short-lived copy of the process loads it, and looks at its own copy of malloc's state.
       # Returns the block's value as a line of text, or nil if the copy fails.
       def in_copy(files, limit, prepare = nil)
-        limit.require_room(FIDDLE_BYTES, "reading malloc's figures")
+        limit.require_memory(FIDDLE_BYTES, "reading malloc's figures")
         ForkedTask.new(files, prepare: prepare, seconds: (TIMEOUT_SECONDS unless Fork.copy?), watch: (limit.method(:watch) if Fork.copy?)).run do
           ObjectSpace.trace_object_allocations_stop if Tracing.on? # or the tracer's table might grow
           Errors.suppress { Malloc.load_fiddle }

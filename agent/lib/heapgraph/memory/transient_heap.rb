@@ -7,7 +7,7 @@ module Heapgraph
     # Ruby 3.1 maps it itself, and the others take it from malloc.
     MAPPED_BYTES = RUBY_VERSION.start_with?("3.1.") ? BYTES : 0
     BLOCK_BYTES = 32 << 10
-    LONGEST_ARRAY = 250 # Ruby takes longer ones from malloc
+    MAX_ARRAY_LENGTH = 250 # Ruby takes longer arrays from malloc
     ARRAYS_PER_HALF_BLOCK = 8
     BLOCKS_AT_ONCE = 32
     TRANSIENT_FLAG = 1 << 25
@@ -36,7 +36,7 @@ module Heapgraph
       # Returns the block's address, or nil once the area is full.
       def fill_half_a_block
         array = nil
-        ARRAYS_PER_HALF_BLOCK.times { array = Array.new(LONGEST_ARRAY) }
+        ARRAYS_PER_HALF_BLOCK.times { array = Array.new(MAX_ARRAY_LENGTH) }
         flags, *, contents = Fiddle::Pointer.new(Fiddle.dlwrap(array))[0, 5 * 0.size].unpack("J5")
         contents & -BLOCK_BYTES if flags.anybits?(TRANSIENT_FLAG)
       end

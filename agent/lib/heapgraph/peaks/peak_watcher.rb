@@ -8,12 +8,12 @@ module Heapgraph
     # It pauses longer where its own work would take more than this share of the time, as beside hundreds of threads.
     SHARE_OF_TIME = 0.005
     RISING_SHARE_OF_TIME = 0.05
-    LEAST_STEP_BYTES = 1 << 19
+    MIN_STEP_BYTES = 1 << 19
     NEWS_SECONDS = 0.1
     LEARN_SECONDS = 1
     # A new snapshot replaces the last when the rise has grown by this factor, so one is always near the top.
     SNAPSHOT_FACTOR = 1.3
-    MOST_RISES = 100
+    MAX_RISES = 100
     @current = nil
     @clients = []
 
@@ -106,7 +106,7 @@ module Heapgraph
       is_loading = @loaded_files != (@loaded_files = $LOADED_FEATURES.size)
       Frameworks.hook
       @floor = @rss if @rss < @floor
-      is_rising = level >= (@rise ? @rise.top : @floor) + LEAST_STEP_BYTES
+      is_rising = level >= (@rise ? @rise.top : @floor) + MIN_STEP_BYTES
       climb(level, is_loading) if is_rising
       @rise&.sample_sites
       finish if @rise&.ends_at?(@rss)
@@ -144,7 +144,7 @@ module Heapgraph
     def tell
       @rises[@rise] = @news += 1
       @told_at = Clock.now
-      @rises.shift.first.snapshot&.discard if @rises.size > MOST_RISES
+      @rises.shift.first.snapshot&.discard if @rises.size > MAX_RISES
     end
   end
   private_constant :PeakWatcher

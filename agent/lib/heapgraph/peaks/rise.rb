@@ -6,19 +6,19 @@ module Heapgraph
     # An activity, or a thread's work outside any.
     Share = Struct.new(:activity, :thread, :name, :runs, :bytes, :largest_bytes, :stacks)
     # It counts from this size, or from this share of the RSS before it.
-    LEAST_BYTES = 24_000_000
-    LEAST_SHARE = 0.2
+    MIN_BYTES = 24_000_000
+    MIN_SHARE = 0.2
     # Stacks are sampled once it has a part of that size.
     SAMPLED_SHARE = 1 / 8.0
     # It is over when it has given back this share, or gains less than this in so many seconds.
     FALL_SHARE = 0.25
     CALM_SECONDS = 1.5
-    LEAST_GAIN_BYTES = 2_000_000
+    MIN_GAIN_BYTES = 2_000_000
     # One in which loading code took more than this share is boot or warm-up.
     LOADING_SHARE = 0.25
-    MOST_SHARES = 5
-    MOST_STACKS = 20
-    DEEPEST = 200
+    MAX_SHARES = 5
+    MAX_STACKS = 20
+    MAX_DEPTH = 200
 
     attr_reader :id, :top, :base
     attr_accessor :snapshot
@@ -48,13 +48,13 @@ module Heapgraph
 
     def climb(level, meter, is_loading:)
       gain, @top, @topped_at = level - @top, level, Clock.now
-      @mark, @marked_at = level, @topped_at if level >= @mark + LEAST_GAIN_BYTES
+      @mark, @marked_at = level, @topped_at if level >= @mark + MIN_GAIN_BYTES
       count_allocations
       shares = meter.divide(gain)
       return @loading_bytes += gain if is_loading
 
       fold_finished
-      shares.first(MOST_SHARES).each { |thread, share| charge(thread, share) }
+      shares.first(MAX_SHARES).each { |thread, share| charge(thread, share) }
     end
 
     # Tracing is worth its cost only where the stacks were mostly sampled while their threads waited.
@@ -67,7 +67,7 @@ module Heapgraph
     end
 
     def ends_at?(rss)
-      @is_over = rss < @top - [bytes * FALL_SHARE, LEAST_GAIN_BYTES].max || Clock.now - @marked_at > CALM_SECONDS + ((@marked_at - @began) / 10)
+      @is_over = rss < @top - [bytes * FALL_SHARE, MIN_GAIN_BYTES].max || Clock.now - @marked_at > CALM_SECONDS + ((@marked_at - @began) / 10)
     end
 
     def to_h
@@ -81,7 +81,7 @@ module Heapgraph
     private
 
     def least_bytes
-      [LEAST_BYTES, @base * LEAST_SHARE].max
+      [MIN_BYTES, @base * MIN_SHARE].max
     end
 
     def counters
@@ -104,7 +104,7 @@ module Heapgraph
       return if bytes < least_bytes * SAMPLED_SHARE
 
       share.name ||= Frameworks.running_task(thread) if !activity && share.stacks.empty?
-      frames = thread.backtrace_locations(0, DEEPEST).to_a
+      frames = thread.backtrace_locations(0, MAX_DEPTH).to_a
       # A thread that has gone to sleep has left the line that took the memory.
       return if frames.empty? || frames.first.base_label == "sleep"
 
@@ -112,7 +112,7 @@ module Heapgraph
     end
 
     def add_stack(stacks, frames, gain)
-      stacks.delete(stacks.min_by(&:last).first) if stacks.size >= MOST_STACKS && !stacks.key?(frames)
+      stacks.delete(stacks.min_by(&:last).first) if stacks.size >= MAX_STACKS && !stacks.key?(frames)
       stacks[frames] += gain
     end
 
@@ -133,8 +133,8 @@ module Heapgraph
     def shares
       totals = {}
       (@by_name.values + @shares.values).each { |share| fold(totals, share) }
-      totals.values.max_by(MOST_SHARES, &:largest_bytes).map do |share|
-        stacks = share.stacks.max_by(MOST_SHARES, &:last).map { |frames, gain| { bytes: gain, frames: frames } }
+      totals.values.max_by(MAX_SHARES, &:largest_bytes).map do |share|
+        stacks = share.stacks.max_by(MAX_SHARES, &:last).map { |frames, gain| { bytes: gain, frames: frames } }
         share.to_h.slice(:thread, :name, :runs, :bytes, :largest_bytes).merge(stacks: stacks)
       end
     end

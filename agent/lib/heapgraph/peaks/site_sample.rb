@@ -5,8 +5,8 @@ module Heapgraph
   # so the stack of a thread that works in short bursts shows where it waits, and not the line before that took the memory.
   class SiteSample
     LONGEST_SECONDS = 0.5
-    MOST_RECORDS = 30_000
-    MOST_SITES = 3
+    MAX_RECORDS = 30_000
+    MAX_SITES = 3
 
     # Each is [file, line, share of the step].
     attr_reader :sites
@@ -24,8 +24,8 @@ module Heapgraph
       return unless @is_open
 
       gain = level - @level
-      is_late = Clock.now - @began > LONGEST_SECONDS || GC.stat(:total_allocated_objects) - @allocated > MOST_RECORDS
-      return unless is_late || gain >= Rise::LEAST_GAIN_BYTES
+      is_late = Clock.now - @began > LONGEST_SECONDS || GC.stat(:total_allocated_objects) - @allocated > MAX_RECORDS
+      return unless is_late || gain >= Rise::MIN_GAIN_BYTES
       return close unless gain.positive?
 
       @is_open = false
@@ -40,7 +40,7 @@ module Heapgraph
     private
 
     def measure(gain)
-      MemoryLimit.new.require_room(Memory::FIDDLE_BYTES, "sampling allocation sites")
+      MemoryLimit.new.require_memory(Memory::FIDDLE_BYTES, "sampling allocation sites")
       answer = ForkedTask.new([], forked: -> { Tracing.stop }, seconds: Memory::TIMEOUT_SECONDS).run { largest_sites.join("\0") }
       @sites = answer.split("\0").each_slice(3).map { |file, line, bytes| [file, line.to_i, bytes.to_f / gain] }
     ensure
@@ -54,7 +54,7 @@ module Heapgraph
         line = ObjectSpace.allocation_sourceline(object) or next
         bytes[[ObjectSpace.allocation_sourcefile(object), line]] += ObjectSpace.memsize_of(object)
       end
-      bytes.reject { |(file, _), _| file.nil? || Core.own_file?(file) || file.include?("\n") }.max_by(MOST_SITES, &:last)
+      bytes.reject { |(file, _), _| file.nil? || Core.own_file?(file) || file.include?("\n") }.max_by(MAX_SITES, &:last)
     end
   end
   private_constant :SiteSample

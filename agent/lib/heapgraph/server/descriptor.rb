@@ -2,7 +2,7 @@
 
 module Heapgraph
   # One of the agent's sockets. A daemon closes every descriptor by number and then opens its own, so the
-  # number may come to mean a file of the application's. That one is never read, written or closed.
+  # number may come to mean a file of the application's. That file is never read, written or closed.
   class Descriptor
     CHECK_SECONDS = 2
 

@@ -2,7 +2,7 @@
 
 module Heapgraph
   # Gives each forked or daemonized child an agent of its own. The hooks are plain methods, since a Ractor
-  # may not call one that was made from a block.
+  # may not call a method that was made from a block.
   module ForkHooks
     module Daemon
       def daemon(*)

@@ -4,7 +4,7 @@ module Heapgraph
   # One client's connection. It answers fixed commands: a line of words in, a line of JSON out.
   class Session
     NO_SIGPIPE = defined?(Socket::MSG_NOSIGNAL) ? Socket::MSG_NOSIGNAL : 0
-    LONGEST_COMMAND = 1 << 20
+    MAX_COMMAND_LENGTH = 1 << 20
     PROFILES = ENV["HEAPGRAPH_NATIVE"] == "1" # it runs under jemalloc's heap profiler
     # These go through the heap or the code, and allocate as they go.
     SEARCHES = %w[classes census track callees stacks].freeze
@@ -50,7 +50,7 @@ module Heapgraph
 
     def next_line
       Work.apart { @tracker&.tick } until @client.readable?
-      @client.io.gets("\n", LONGEST_COMMAND)
+      @client.io.gets("\n", MAX_COMMAND_LENGTH)
     end
 
     def reply(answer)

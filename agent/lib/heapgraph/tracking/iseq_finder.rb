@@ -9,7 +9,7 @@ module Heapgraph
     LOCAL = /\A\(local of (?:([\w:]*)[#.])?(.+?), in /.freeze # as StackRoots labels a variable
     NEAREST_BLOCKS = 8
     MAX_MENTIONS = 50 # of one word in one file
-    LARGEST_FILE = 1 << 20
+    MAX_FILE_SIZE = 1 << 20
 
     # `files` are those of the places that will be asked for, and `words` the names.
     def initialize(files, words)
@@ -110,7 +110,7 @@ module Heapgraph
     def mentioned_in(file, words)
       return words.to_h { |word| [word, nil] } if words.empty? || !File.file?(file)
 
-      File.open(file, "rb") { |source| source.read(LARGEST_FILE, @text) }
+      File.open(file, "rb") { |source| source.read(MAX_FILE_SIZE, @text) }
       words.select { |word| @text.include?(word.b) }.to_h { |word| [word, lines_with(word.b)] }
     rescue SystemCallError, ArgumentError
       {}

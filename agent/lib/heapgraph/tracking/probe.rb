@@ -8,7 +8,7 @@ module Heapgraph
 
     attr_reader :events, :samples
 
-    # Ruby up to 3.1.2 frees a method's hooks under a thread that is inside one, so wait for those to leave.
+    # Ruby up to 3.1.2 frees a method's hooks under a thread that is inside a hook, so wait for it to leave.
     def self.remove(probes)
       probes.each(&:mute)
       WAITS_FOR_THREADS.times do

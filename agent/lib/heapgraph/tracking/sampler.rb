@@ -6,7 +6,7 @@ module Heapgraph
     Sample = Struct.new(:frames, :line, :added, :activity) # it counts as kept if the holder still has what was `added`
     ENOUGH = 200
     PER_TICK = 20
-    DEEPEST = 300
+    MAX_DEPTH = 300
 
     def initialize
       @samples = []
@@ -57,7 +57,7 @@ module Heapgraph
 
     def stack
       @allowed -= 1 if @allowed.positive?
-      caller_locations(1, DEEPEST).reject { |frame| Core.own_file?(frame.path) }
+      caller_locations(1, MAX_DEPTH).reject { |frame| Core.own_file?(frame.path) }
     end
 
     def spelled(sample)

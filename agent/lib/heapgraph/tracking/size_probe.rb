@@ -4,17 +4,17 @@ module Heapgraph
   # Measures the holders of one suspect. Each is found anew from a lasting object, since the application
   # may replace a holder with a larger copy.
   class SizeProbe
-    Route = Struct.new(:start, :steps) # a step is the name of a reference, or "", and the class that it leads to
+    Locator = Struct.new(:start, :steps) # a step is the name of a reference, or "", and the class that it leads to
 
-    LONGEST_LISTED = 100_000 # beyond it, listing a holder's members would hold up the application
+    MAX_LISTED_LENGTH = 100_000 # beyond it, listing a holder's members would hold up the application
 
     def initialize
-      @routes = []
+      @locators = []
       @counts_threads = false
     end
 
     def add(start, steps)
-      @routes << Route.new(start, steps)
+      @locators << Locator.new(start, steps)
     end
 
     def count_threads
@@ -28,7 +28,7 @@ module Heapgraph
     # With several holders, nothing tells which of them has just grown.
     def newest
       all = holders
-      all.size == 1 && size <= LONGEST_LISTED ? Introspection.newest(all.first) : []
+      all.size == 1 && size <= MAX_LISTED_LENGTH ? Introspection.newest(all.first) : []
     end
 
     # Those of `objects` that a holder still has.
@@ -43,8 +43,8 @@ module Heapgraph
     def holders
       return [Thread.list] if @counts_threads
 
-      @routes.flat_map do |route|
-        route.steps.inject([route.start]) do |owners, (name, class_name)|
+      @locators.flat_map do |locator|
+        locator.steps.inject([locator.start]) do |owners, (name, class_name)|
           owners.flat_map { |owner| Introspection.held_by(owner, name) }.select { |held| Introspection.class_name(held) == class_name }
         end
       end

@@ -3,7 +3,7 @@
 module Heapgraph
   # One suspect that is being tracked: the size of its holders, and the probes that see them grow.
   class Suspect
-    MOST_PROBES = 24
+    MAX_PROBES = 24
     EVENT_SECONDS = 2e-6 # what a probe takes for one event, besides measuring
 
     attr_reader :size_probe, :sampler, :probes, :watched
@@ -31,7 +31,7 @@ module Heapgraph
 
     # Returns how many probes were added.
     def watch(codes)
-      (codes.uniq - @watched).first(MOST_PROBES).count do |code|
+      (codes.uniq - @watched).first(MAX_PROBES).count do |code|
         @watched << code
         Errors.suppress { @probes << Probe.new(code, @sampler) }
       end

@@ -26,7 +26,7 @@ module Heapgraph
     end
 
     # Each row of the request is a kind, the suspect's key, and fields:
-    #   holder ADDRESS CLASS [NAME CLASS]...   the way to a holder, whose size is read
+    #   holder ADDRESS CLASS [NAME CLASS]...   the locator of a holder, whose size is read
     #   threads                                the number of threads is read instead
     #   place FILE LINE                        the method with this line is watched
     #   name ADDRESS CLASS NAME                so are the methods that name this variable or constant of that object

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from heapgraph.diagnosis.growth.observations import Observations, steps_of
+from heapgraph.diagnosis.growth.observations import Observations, differences
 from heapgraph.diagnosis.parameters import Parameters
 
 
@@ -12,7 +12,7 @@ def rising_orders(seen: Observations, parameters: Parameters) -> list[tuple[int,
     for path in seen.paths:
         for amounts in (path.counts, path.largest):
             order = _rising(amounts)
-            steps = steps_of(sorted(amounts))
+            steps = differences(sorted(amounts))
             if min(steps) > 0 and steps[-1] >= parameters.steady_pace * steps[-2]:
                 gained[order] += max(path.own_bytes) - min(path.own_bytes)
     # A path that the last dump lacks is not among those seen, but shows in the total.

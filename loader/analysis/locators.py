@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heapgraph.common.followed import Route, RouteStep
+from heapgraph.common.locator import Locator, LocatorStep
 from heapgraph.loader.analysis.structure import Structure
 from heapgraph.loader.heap.addresses import AddressIndex
 from heapgraph.loader.heap.tables import HeapTables
@@ -17,13 +17,13 @@ _LASTING_NAME = re.compile(r"@|::|\$|\(local ")
 _NAME_IN_CODE = re.compile(r"@|::|\$|\(local of ")
 # The application names these, and not the variable in which they keep their entries.
 _COLLECTIONS = ("Set", "SortedSet", "OpenStruct", "Concurrent::Map")
-_LONGEST_ROUTE = 8
+_MAX_LOCATOR_STEPS = 8
 
 
-class Way(NamedTuple):
-    route: Route
-    # The nearest variable or constant on the way, as the one step from its owner. Code that adds must name it.
-    name: Route | None
+class LocatedHolder(NamedTuple):
+    locator: Locator
+    # The nearest variable or constant above the holder, as the one step from its owner. Code that adds must name it.
+    name: Locator | None
     is_lasting: bool  # the holder, or a predecessor in its place, was there in the first dump
 
 
@@ -33,10 +33,10 @@ class _Link(NamedTuple):
     name: str  # of the reference to it
 
 
-def ways_to(series: Sequence[HeapTables], addresses: Sequence[str]) -> list[Way | None]:
-    """For holders of the last dump. None where no lasting object leads to one."""
+def locate_holders(series: Sequence[HeapTables], addresses: Sequence[str]) -> list[LocatedHolder | None]:
+    """For holders of the last dump. None for a holder that no lasting object leads to."""
     first, last = _Chains(series[0]), _Chains(series[-1])
-    return [_way(last.to(int(address, 16)), first) for address in addresses]
+    return [_locate(last.to(int(address, 16)), first) for address in addresses]
 
 
 def sites_of_class(tables: HeapTables, class_name: str) -> list[str]:
@@ -47,16 +47,16 @@ def sites_of_class(tables: HeapTables, class_name: str) -> list[str]:
     return list(dict.fromkeys(catalog.sites[code].label for code in sites.tolist() if code >= 0))
 
 
-def _way(chain: list[_Link], first: "_Chains") -> Way | None:
+def _locate(chain: list[_Link], first: "_Chains") -> LocatedHolder | None:
     # A fiber's locals are read through its thread.
     if [link.class_name for link in chain[-1:]] == ["Fiber"]:
         chain = chain[:-1]
     # An address alone proves little, as slots are reused. With the same owner too it is the same object.
     lasting = [at for at in range(len(chain)) if _is_same(chain[: at + 1], first.to(chain[at].address))]
     start = max(lasting, default=0)
-    if not chain or len(chain) - start > _LONGEST_ROUTE:
+    if not chain or len(chain) - start > _MAX_LOCATOR_STEPS:
         return None
-    steps = [RouteStep(link.name, link.class_name) for link in chain[start + 1 :]]
+    steps = [LocatorStep(link.name, link.class_name) for link in chain[start + 1 :]]
     named = [
         at
         for at in range(1, min(start + 2, len(chain)))
@@ -64,14 +64,16 @@ def _way(chain: list[_Link], first: "_Chains") -> Way | None:
     ]
     if not all(step.name for step in steps) and len(steps) == 1:
         # It is new in a container that has others like it, so it is followed alone.
-        route, is_lasting = Route(chain[-1].address, chain[-1].class_name, []), False
+        locator, is_lasting = Locator(chain[-1].address, chain[-1].class_name, []), False
     else:
-        route, is_lasting = Route(chain[start].address, chain[start].class_name, steps), bool(lasting)
+        locator, is_lasting = Locator(chain[start].address, chain[start].class_name, steps), bool(lasting)
     if not named:
-        return Way(route, None, is_lasting)
+        return LocatedHolder(locator, None, is_lasting)
     owner, held = chain[named[-1] - 1], chain[named[-1]]
-    return Way(
-        route, Route(owner.address, owner.class_name, [RouteStep(held.name, held.class_name)]), is_lasting
+    return LocatedHolder(
+        locator,
+        Locator(owner.address, owner.class_name, [LocatorStep(held.name, held.class_name)]),
+        is_lasting,
     )
 
 
@@ -97,14 +99,14 @@ class _Chains:
             return [_Link(0, "", "")]
         row = self._index.row_at(address)
         chain: list[_Link] = []
-        while row >= 0 and len(chain) <= _LONGEST_ROUTE:
+        while row >= 0 and len(chain) <= _MAX_LOCATOR_STEPS:
             if row >= self._catalog.objects:
                 return [_Link(0, "", ""), *chain]
             edge, owner = int(self._owner_edge[row]), int(self._owner[row])
             name = (self._names[edge] or "") if edge >= 0 else ""
             class_name = self._catalog.class_names[self._class_name[row]]
             chain.insert(
-                0, _Link(int(self._address[row]), class_name, name * bool(_LASTING_NAME.match(name)))
+                0, _Link(int(self._address[row]), class_name, name if _LASTING_NAME.match(name) else "")
             )
             row = int(self._visible[owner]) if owner >= 0 else -1
         return chain

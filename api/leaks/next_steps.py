@@ -11,7 +11,7 @@ from heapgraph.diagnosis.parameters import is_most
 from heapgraph.diagnosis.report import Suspect
 
 
-def with_pointers(
+def with_next_steps(
     dumps: Sequence[StoredDump], seen: Observations, suspect: Suspect, found: Candidate
 ) -> Suspect:
     last = dumps[-1]

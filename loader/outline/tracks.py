@@ -28,10 +28,10 @@ def keep_followed(path: Path, tables: HeapTables) -> None:
 def followed_nodes(tables: HeapTables) -> list[Nodes]:
     if not (path := tables.folder / _KEPT_AS).exists():
         return []
-    return nodes_of_followed(followed.decode(path.read_bytes(), tables.catalog.process.get("time")))
+    return track_nodes(followed.decode(path.read_bytes(), tables.catalog.process.get("time")))
 
 
-def nodes_of_followed(records: list[followed.Followed]) -> list[Nodes]:
+def track_nodes(records: list[followed.SizeSeries]) -> list[Nodes]:
     series = ("fingerprint", "is_whole", "seconds", "work", "sizes")
     stacks = [(record.fingerprint, stack) for record in records for stack in record.stacks]
     return [

@@ -15,11 +15,11 @@ from heapgraph.loader.heap.tables import CALL_CACHE, Hold, Trait, Via
 _CUT = max(Hold) + 1
 _NO_HOLD = _CUT + 1
 _COLLECTION = 8  # objects from which a holder is always listed by itself
-_CROWD = 5  # smaller holders of one class from which they are listed as one
-_MOST_HOPS = 100
+_CROWD = 5  # from this many small holders of one class on, they are listed together
+_MAX_HOPS = 100
 
 
-class Fate(IntEnum):
+class Reachability(IntEnum):
     GARBAGE = 0  # before the change already
     HELD = 1
     CACHED = 2  # only by way of a VM cache or a stack scan
@@ -31,13 +31,13 @@ def freed_by_each(heap: Heap, groups: list[Array]) -> list[Array]:
     """The rows that emptying each group of rows by itself would free, in about one pass for all groups."""
     cleared = np.concatenate(groups)
     held = _held_without(heap, _contents(heap, cleared), Hold.PRESUMED).marks
-    if not held[cleared].all() or len(set(cleared.tolist())) < len(cleared):  # one may affect another
-        return [Clearing(heap, rows).freed for rows in groups]
+    if not held[cleared].all() or len(set(cleared.tolist())) < len(cleared):  # the groups overlap or nest
+        return [Simulation(heap, rows).freed for rows in groups]
     behind = []
     for rows in groups:
         search = Marking(heap.offsets, heap.targets, heap.holds, held.copy())
-        search.spread(_contents(heap, rows), _CUT, Fate.FREED.value)
-        behind.append(np.flatnonzero(search.marks == Fate.FREED.value))
+        search.spread(_contents(heap, rows), _CUT, Reachability.FREED.value)
+        behind.append(np.flatnonzero(search.marks == Reachability.FREED.value))
     holding_groups = np.bincount(np.concatenate(behind))
     return [rows[holding_groups[rows] == 1] for rows in behind]
 
@@ -60,29 +60,29 @@ def _held_without(heap: Heap, cut: Array, weakest: Hold) -> Marking:
     holds[cut] = _CUT
     holds[_weak_edges(heap)] = _NO_HOLD
     marks = np.zeros(len(heap.offsets) - 1, np.uint8)
-    marks[heap.objects :] = Fate.HELD
+    marks[heap.objects :] = Reachability.HELD
     search = Marking(heap.offsets, heap.targets, holds, marks)
-    search.spread(np.arange(heap.offsets[heap.objects], len(holds)), weakest.value, Fate.HELD.value)
+    search.spread(np.arange(heap.offsets[heap.objects], len(holds)), weakest.value, Reachability.HELD.value)
     return search
 
 
-class Clearing:
+class Simulation:
     def __init__(self, heap: Heap, rows: Array) -> None:
         self._heap, self._cleared = heap, rows
         self._cut = _contents(heap, rows)
         search = _held_without(heap, self._cut, Hold.CODE)
-        self.fate = search.marks
+        self.reachability = search.marks
         weak = np.flatnonzero(search.holds > Hold.CODE.value)
         # Each round allows a weaker kind of edge. What only the cut ones reach is freed.
-        for weakest, fate in (
-            (Hold.FALLBACK, Fate.CACHED),
-            (Hold.PRESUMED, Fate.PRESUMED),
-            (_CUT, Fate.FREED),
+        for weakest, reachability in (
+            (Hold.FALLBACK, Reachability.CACHED),
+            (Hold.PRESUMED, Reachability.PRESUMED),
+            (_CUT, Reachability.FREED),
         ):
-            weak = weak[self.fate[heap.targets[weak]] == 0]
-            search.spread(self._from_live(weak), int(weakest), fate.value)
+            weak = weak[self.reachability[heap.targets[weak]] == 0]
+            search.spread(self._from_live(weak), int(weakest), reachability.value)
         self._reached_by = search.reached_by
-        self.freed = np.flatnonzero(self.fate == Fate.FREED.value)
+        self.freed = np.flatnonzero(self.reachability == Reachability.FREED.value)
 
     def by_class(self) -> list[Row]:
         heap = self._heap
@@ -97,7 +97,7 @@ class Clearing:
     def weakly_held(self) -> Array:
         """The rows under the cleared objects that would be freed too, but for a cache or a stack scan."""
         heap = self._heap
-        is_cached = self.fate == Fate.CACHED.value
+        is_cached = self.reachability == Reachability.CACHED.value
         search = Marking(heap.offsets, heap.targets, heap.holds, (~is_cached).astype(np.uint8))
         search.spread(self._lost_edges(self.freed), Hold.CODE.value, 1)
         return np.flatnonzero(is_cached & (search.marks == 1))
@@ -106,15 +106,15 @@ class Clearing:
         """The rows that stay alive although cleared or freed objects referred to them, less constants and VM code."""
         heap = self._heap
         edges = self._lost_edges(self.freed[~self._is_runtime(self.freed)])
-        is_referred = np.zeros(len(self.fate), np.bool_)
+        is_referred = np.zeros(len(self.reachability), np.bool_)
         is_referred[heap.targets[edges[heap.via[edges] != Via.CLASS]]] = True
         is_referred[self._cleared] = is_referred[self.freed] = False
-        rows = np.flatnonzero(is_referred & (self.fate != 0))
+        rows = np.flatnonzero(is_referred & (self.reachability != 0))
         is_constant = heap.traits[rows] & Trait.CONSTANT.value != 0
         return rows[~is_constant & (heap.is_module[rows] | ~self._is_runtime(rows))]  # type: ignore[no-any-return]
 
     def holders(self, survivors: Array, limit: int) -> list[Row]:
-        """One holder for each survivor: the one nearest to a root. It never depends on a cleared object."""
+        """Each survivor's holder nearest to a root, which never depends on a cleared object."""
         heap = self._heap
         holder = self._visible_holders(survivors)
         distinct, which, counts = np.unique(holder, return_inverse=True, return_counts=True)
@@ -135,7 +135,7 @@ class Clearing:
                     "objects": len(held),
                     "bytes": int(sizes[code]),
                     "held_class": heap.class_names[np.argmax(np.bincount(heap.class_name[held]))],
-                    "fallback": bool((self.fate[held] == Fate.CACHED.value).all()),
+                    "fallback": bool((self.reachability[held] == Reachability.CACHED.value).all()),
                 }
             )
         return rows
@@ -155,7 +155,7 @@ class Clearing:
         return np.concatenate((self._from_live(self._cut), edges_of(self._heap.offsets, freed)))
 
     def _from_live(self, edges: Array) -> Array:
-        return edges[self.fate[sources_of(self._heap.offsets, edges)] != 0]  # type: ignore[no-any-return]
+        return edges[self.reachability[sources_of(self._heap.offsets, edges)] != 0]  # type: ignore[no-any-return]
 
     def _is_runtime(self, rows: Array) -> Array:
         kind = self._heap.traits[rows] & (Trait.INTERNAL | Trait.STORAGE)
@@ -166,7 +166,7 @@ class Clearing:
         heap = self._heap
         holder = sources_of(heap.offsets, self._reached_by[rows])
         hidden = np.arange(len(rows))
-        for _ in range(_MOST_HOPS):
+        for _ in range(_MAX_HOPS):
             hidden = hidden[holder[hidden] < heap.objects]
             hidden = hidden[heap.traits[holder[hidden]] & Trait.STORAGE.value != 0]
             holder[hidden] = sources_of(heap.offsets, self._reached_by[holder[hidden]])
@@ -175,7 +175,7 @@ class Clearing:
     def _path(self, row: int, any_element: bool) -> str:
         heap = self._heap
         hops: list[Hop] = []
-        while row < heap.objects and not heap.has(row, Trait.CONSTANT) and len(hops) < _MOST_HOPS:
+        while row < heap.objects and not heap.has(row, Trait.CONSTANT) and len(hops) < _MAX_HOPS:
             edge = self._reached_by[row]
             via = heap.edge_name(int(edge))
             via = ANY_ELEMENT if any_element and via and via.startswith("[") else via
@@ -183,5 +183,5 @@ class Clearing:
                 Hop(heap.label(row), via, False, heap.has(row, Trait.CONTAINER), heap.has(row, Trait.STORAGE))
             )
             row = int(sources_of(heap.offsets, edge))
-        hops.append(Hop(heap.label(row) if len(hops) < _MOST_HOPS else "…", is_root=row >= heap.objects))
+        hops.append(Hop(heap.label(row) if len(hops) < _MAX_HOPS else "…", is_root=row >= heap.objects))
         return path_text(hops[::-1])
