@@ -25,11 +25,11 @@ test-exhaustive: $(INSTALLED)
 
 # Every scenario on Redmine, healthy and with planted leaks.
 test-redmine: $(INSTALLED)
-	$(BIN)/pytest -m extended tests/leaks/test_redmine.py $(ARGS)
+	$(BIN)/pytest -m extended tests/api/leaks/test_redmine.py $(ARGS)
 
 # Runs the zoo and Redmine, and keeps their evidence in tests/data/evidence.
 record: $(INSTALLED)
-	HEAPGRAPH_RENEW_EVIDENCE=1 $(BIN)/pytest -m 'extended or not extended' tests/leaks/test_zoo.py tests/leaks/test_redmine.py tests/hunt/test_faults.py $(ARGS)
+	HEAPGRAPH_RENEW_EVIDENCE=1 $(BIN)/pytest -m 'extended or not extended' tests/api/leaks/test_zoo.py tests/api/leaks/test_redmine.py tests/api/hunt/test_faults.py $(ARGS)
 
 # The gem's own tests, on the Ruby on PATH.
 test-agent:

@@ -1,6 +1,6 @@
 """The two places where heapgraph relies on what Neo4j and its driver do not promise.
 
-tests/store/test_driver_internals.py fails when either changes.
+tests/database/test_driver_internals.py fails when either changes.
 """
 
 import base64

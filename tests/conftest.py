@@ -18,7 +18,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 runpy.run_path(str(PROJECT / "scripts" / "build_agent.py"))["build"]()
 
 # Their tests start servers or live processes without the `graph` fixture.
-SLOW_FOLDERS = ("capture", "docker", "managed", "store")
+SLOW_FOLDERS = ("capture", "database", "docker", "managed", "store")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,6 +1,6 @@
 """What each category of the ledger means when it grows, and what to do about it.
 
-tests/remedies/test_settings.py runs every setting that is named here.
+tests/diagnosis/remedies/test_settings.py runs every setting that is named here.
 """
 
 from heapgraph.common.memory_figures import MemoryFigures

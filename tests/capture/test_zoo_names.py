@@ -1,6 +1,6 @@
 """The leak zoo, dumped through the agent: each holder's path must read as the answer does.
 
-That `leaks` finds these holders is for tests/leaks to show, so no database is needed here.
+That `leaks` finds these holders is for tests/api/leaks to show, so no database is needed here.
 """
 
 import json

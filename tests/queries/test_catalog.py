@@ -104,7 +104,7 @@ def test_it_has_an_answer_test(query):
         assert query.topic in TESTED_BY_COMMAND
         users = "".join(path.read_text() for path in (PROJECT / "api").rglob("*.py"))
         assert f'"{query.name}"' in users
-        assert list((PROJECT / "tests" / query.topic).glob("test_*.py"))
+        assert list((PROJECT / "tests").glob(f"*/{query.topic}/test_*.py"))
 
 
 def test_it_runs_when_pasted_only_reads_and_returns_what_it_says(profiled, query):

@@ -64,6 +64,6 @@ def test_top_generations(planted):
 
 
 def test_process_memory(server, planted):
-    """tests/memory has the figures of real processes."""
+    """tests/diagnosis/memory has the figures of real processes."""
     (row,) = server.query("process-memory", planted.dump)
     assert {name: value for name, value in row.items() if value is not None} == {"dump": planted.dump.name}

@@ -10,7 +10,7 @@ from heapgraph.diagnosis.memory.causes import ProcessMemory, assess
 from support import outside
 from support.heaps import read_tables
 
-PROGRAMS = outside.PROJECT / "tests" / "memory"
+PROGRAMS = outside.PROJECT / "tests" / "diagnosis" / "memory"
 _BUILD = """
 config = RbConfig::CONFIG
 exec(ARGV[0], "-g", "-O1", "-shared", "-fPIC", "-I#{config["rubyhdrdir"]}", "-I#{config["rubyarchhdrdir"]}", *ARGV[1..])

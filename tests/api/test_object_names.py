@@ -143,7 +143,7 @@ def test_a_name_that_leads_nowhere(cli, shop, name, status, words):
 
 def test_a_dump_without_local_tables_is_searched_too(shop, monkeypatch):
     shop.dump.require("objects")
-    monkeypatch.setattr(shop.dump.store.loader, "tables", lambda digest: None)
+    monkeypatch.setattr(shop.dump.store, "tables", lambda info: None)
     assert shop.dump.show("Checkout::CARTS").address == shop.carts
 
 

@@ -14,7 +14,7 @@ ANY_DUMP = "MATCH (o:Object) WHERE o.value IS NOT NULL RETURN o.value"
 
 
 def planted(folder, word, number):
-    program = PROJECT / "tests/redact/secrets.rb"
+    program = PROJECT / "tests/api/redaction/secrets.rb"
     subprocess.run(
         [ruby(), "--disable-gems", "-r", heapgraph.agent_path(), program, word, number],
         cwd=folder,
