@@ -2,7 +2,8 @@
 
 The file is only ever appended to, one JSON object a line, so a cut costs its last line and no more. Every record has
 a `kind` and a `time`, and stands alone: a writer needs no memory of earlier records. Readers skip kinds and keys that
-they do not know, so the format's number changes only when a meaning does. docs/hunt.md lists the records.
+they do not know, so the format's number changes only when a meaning does.
+docs/reference/formats.md lists the records.
 """
 
 import json

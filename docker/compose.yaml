@@ -1,4 +1,4 @@
-# Neo4j in a container, and the heapgraph command beside it. See docs/docker.md.
+# Neo4j in a container, and the heapgraph command beside it. See docs/server.md.
 name: heapgraph
 
 services:

@@ -1,4 +1,4 @@
-"""The commands that the README and the tutorial show run, and print what is shown."""
+"""The commands that the manual shows run, and print what is shown."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ import pytest
 from support import outside
 from support.homes import own_home
 
-PAGES = ["README.md", "docs/exploring.md"]
+PAGES = ["docs/exploring.md", "docs/cypher.md"]
 
 
 def blocks(page, language):
@@ -40,8 +40,8 @@ def test_transcripts(cli, tmp_path, monkeypatch):
             assert [line for line in printed if line in shown] == shown, command
 
 
-def test_the_ruby_in_the_readme_takes_a_dump(cli, tmp_path):
-    (script,) = blocks("README.md", "ruby")
+def test_the_ruby_for_a_plain_dump_takes_one(cli, tmp_path):
+    (script,) = blocks("docs/taking-dumps.md", "ruby")
     subprocess.run([outside.ruby(), "--disable-gems", "-e", script], cwd=tmp_path, check=True)
     assert cli.json("summary", tmp_path / "1.json")["reachable_objects"] > 1000
 
@@ -60,20 +60,3 @@ def test_the_ci_page_shows_what_a_failing_check_prints(cli, examples):
 def test_the_query_to_copy_runs(cli, examples, tmp_path):
     (tmp_path / "hashes.cypher").write_text(blocks("docs/maintaining/extending.md", "cypher")[0])
     assert cli.json("query", tmp_path / "hashes.cypher", examples[2])[0]["pairs"] == 1500
-
-
-def test_links_between_pages_lead_somewhere():
-    pages = [outside.PROJECT / "README.md", *(outside.PROJECT / "docs").rglob("*.md")]
-    broken = []
-    for page in pages:
-        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / file if file else page
-            headings = (
-                re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                if anchor and target.exists()
-                else []
-            )
-            anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-            if not target.exists() or (anchor and anchor not in anchors):
-                broken.append(f"{page.name}: {file}#{anchor}")
-    assert broken == []

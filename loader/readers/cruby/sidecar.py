@@ -1,4 +1,4 @@
-"""Names a dump's edges from the file that the agent wrote beside it. docs/taking-dumps.md has the format."""
+"""Names a dump's edges from the file that the agent wrote beside it. See docs/reference/formats.md."""
 
 import json
 import struct
