@@ -16,7 +16,7 @@ InProcess = Annotated[
     bool,
     typer.Option(
         "--in-process",
-        help="Dump without forking. That sees the stacks of threads, but stops them meanwhile.",
+        help="Dump without forking. The application's threads stop meanwhile.",
     ),
 ]
 Via = Annotated[

@@ -31,12 +31,12 @@ def test_the_hunt_finds_the_line_and_the_fix_ends_the_leak(cli, tmp_path, monkey
     program.parent.mkdir()
     before, after = blocks("docs/first-leak-hunt.md", "text")
     [fix] = blocks("docs/first-leak-hunt.md", "diff")
-    hunt = ["hunt", "--every", "2s", "--check", "--", outside.ruby(), "examples/server.rb"]
+    hunt, command = ["hunt", "--every", "2s", "--check"], ["--", outside.ruby(), "examples/server.rb"]
 
     program.write_text(source)
-    printed = cli(*hunt, status=3).stdout.replace(outside.ruby(), "ruby")
+    printed = cli(*hunt, *command, status=3).stdout.replace(outside.ruby(), "ruby")
     assert_shown(before, printed)
     assert_shown(blocks("README.md", "text")[0], printed)
 
     program.write_text(source.replace(*(line[1:] for line in fix.splitlines())))
-    assert_shown(after, cli(*hunt).stdout.replace(outside.ruby(), "ruby"))
+    assert_shown(after, cli(*hunt, "--for", "30s", *command).stdout.replace(outside.ruby(), "ruby"))
