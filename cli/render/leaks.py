@@ -106,7 +106,7 @@ def _process_text(report: LeakReport, explain: bool, process: Text | None = None
         ("Verdict", line(_VERDICTS[report.verdict], f" ({report.confidence} confidence). {report.reason}"))
     ]
     if report.observed and report.verdict != "none":  # the reason for `none` has these figures
-        opening.append(("Watched", line(observed_words(report.observed))))
+        opening.append(("Watched", line(observed_words(report.observed, bool(report.suspects)))))
     parts: list[RenderableType] = [fields(opening, indent=0), *([process] if process else [])]
     shown = report.suspects if explain else report.suspects[:_MAX_SUSPECTS]
     peaks = [*peak_blocks(headlined(report, explain))]
@@ -124,9 +124,11 @@ def _process_text(report: LeakReport, explain: bool, process: Text | None = None
     return Group(*parts, fields(_notes(report, explain), indent=0))
 
 
-def observed_words(observed: Observed) -> str:
+def observed_words(observed: Observed, has_suspects: bool) -> str:
+    """A suspect may be slower than the slowest leak that is sure to show."""
     least = observed.least_bytes_per_hour
-    slowest = f"; any steady leak of {size(least)} an hour or more would have shown" if least else ""
+    which = "any other" if has_suspects else "any"
+    slowest = f"; {which} steady leak of {size(least)} an hour or more would have shown" if least else ""
     return f"for {duration(observed.seconds)}{slowest}"
 
 

@@ -127,6 +127,7 @@ def test_of_the_zoo_and_redmine_only_the_known_leaks_are_named():
             case = name if name.startswith("redmine") else name.partition(".")[0]
             named |= {case: suspect.remedy.known} if suspect.remedy.known else {}
     assert named == {
+        "redmine.healthy-hunt": "query-cache",  # of a request in flight, which makes no leak
         "cleanups": "at-exit",
         "contexts": "symbols",
         "deliveries": "test-deliveries",
