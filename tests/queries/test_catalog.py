@@ -42,7 +42,7 @@ def profiled(server, series):
         dumps = series.dumps if "dumps" in slots else series.dumps[len(series.dumps) - len(slots) :]
         # The series is built by hand, without these. They do not change the plan.
         query = replace(query, needs=query.needs - {"superclasses", "keys"})
-        text = Examples(server, dumps).runnable(query, {})
+        text = Examples(server._store, dumps).runnable(query, {})
         return server.database.connect().execute_query(f"PROFILE {text}", routing_="r")
 
     return run
