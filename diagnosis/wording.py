@@ -13,10 +13,10 @@ _BECAUSE = {
     "rose in bursts": "its size rose in {bursts} bursts and never fell, {course}",
     "rose despite removals": "its size rose steadily, {course}",
     "backlog": "entries leave more slowly than they arrive, and its size rose steadily, {course}",
-    "under a limit": "its gain keeps its pace, but {name} = {value:,} may bound it",
+    "under a limit": "it grows at a steady rate, but {name} = {value:,} may bound it",
     "may evict": "it keeps growing, but {line} evicts by size or age, so it may not be full yet",
     "filled once": "each object got one entry, as a lazily filled cache does",
-    "uneven first use": "{what}, though its gain keeps its pace",
+    "uneven first use": "{what}, though it grows at a steady rate",
     "methods in a burst": "these methods were defined in one burst, as on first use",
     "few and fewer": "it gains few objects, and fewer than before",
     "slowed live": "its size rose ever more slowly, {course}",
@@ -27,7 +27,7 @@ _BECAUSE = {
     "larger copies": "its objects are replaced, but by larger ones each time",
     "no identity": "its count rises, but after a compaction the dumps do not show whether it keeps its objects",
     "one interval": "one interval cannot tell a leak from warm-up",
-    "faint": "its gain keeps its pace, but is too small to be sure of",
+    "faint": "it grows at a steady rate, but too little to be sure of",
     "was larger": "it is rising, but has been larger before",
     "started": "it began to grow only lately",
     "arriving": "",
@@ -188,7 +188,7 @@ def verdict_words(
 
 def _pace_words(kept_up: float) -> str:
     if round(kept_up, 2) >= 1:
-        return "its gain keeps its pace"
+        return "it grows at a steady rate"
     return f"its gain is {kept_up:.0%} of the previous interval's, as uneven traffic would explain"
 
 

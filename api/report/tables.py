@@ -6,8 +6,8 @@ from operator import itemgetter
 
 from heapgraph.api.report.sites import remove_turnover
 from heapgraph.api.stored import StoredDump, query_series
-from heapgraph.common.origins import gem_of
 from heapgraph.common.notation import TRACER
+from heapgraph.common.origins import gem_of
 from heapgraph.common.rows import Row
 
 _EVERY_ROW = 10_000_000
@@ -71,9 +71,8 @@ def _compared(query: str, key: str, first: StoredDump | None, last: StoredDump) 
         for name, row in rows.items():
             for figure in ("objects", "bytes"):
                 row[f"growth_{figure}"] = row[figure] - earlier.get(name, {}).get(figure, 0)
-    return [
-        row for name, row in rows.items() if name != TRACER
-    ]  # the tracer's object is not the application's
+    # The allocation tracer's object is not the application's.
+    return [row for name, row in rows.items() if name != TRACER]
 
 
 def _notable(largest_first: list[Row]) -> list[Row]:

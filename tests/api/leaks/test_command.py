@@ -28,7 +28,7 @@ def test_the_evidence_is_one_line_and_explain_gives_its_figures(cli, examples, s
     assert (evidence["steps"], evidence["first_held"], evidence["still_held"]) == ([500, 500], 500, 500)
     assert evidence["share"] > 0.9
     brief, whole = (cli("leaks", *examples, *flags).stdout for flags in ([], ["--explain"]))
-    assert "all 500 of the first dump are still held; its gain keeps its pace" in brief
+    assert "all 500 of the first dump are still held; it grows at a steady rate" in brief
     assert "1,000 arrived and 0 were let go" in whole
     assert "arrived" not in brief
 
