@@ -93,5 +93,5 @@ def test_a_full_disk(earlier):
         errors = process.communicate()[1]
     finally:
         subprocess.run(["umount", work], check=True)
-    assert (process.returncode, "No space left" in errors, "Traceback" in errors) == (1, True, False)
+    assert (process.returncode, "not enough space" in errors, "Traceback" in errors) == (1, True, False)
     assert_recovers(earlier, visible=False)
