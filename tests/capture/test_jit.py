@@ -39,7 +39,8 @@ def test_yjit_has_its_room_back_after_five_probes_and_tracing_discards_nothing(r
             target.ask("run")
             assert tracking.stacks(process)["k"]
             tracking.untrack(process)
-        assert before * 0.8 < int(target.ask(pages)) < before * 1.3
+        # Each probe would cost two more copies of the code. Ruby 3.3 keeps the few pages of running methods.
+        assert before * 0.8 < int(target.ask(pages)) < before * 2
         assert process.memory_figures(fork=False).jit_flushes == 10
 
 
