@@ -141,7 +141,7 @@ class Graph:
                         for shown, file in contents.peak_dumps.items()
                     ]
             if undumped is not None:
-                undumped += timelines
+                undumped += [each.redacted() if self._store.guard.choice else each for each in timelines]
             if not contents.dumps and (undumped is None or not timelines):
                 raise no_dump_in(text)
         return found

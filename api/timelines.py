@@ -14,7 +14,7 @@ def timeline_of(dumps: Sequence[StoredDump]) -> Timeline:
     last = max(reversed(dumps), key=lambda dump: dump.info.time or "")
     if last.info.timeline:
         for timeline in decode(row["record"] for row in last.query("timeline-records")):
-            return timeline
+            return timeline.redacted() if last.is_exempt else timeline
     return _from_followed(last) if last.info.followed else Timeline()
 
 

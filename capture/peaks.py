@@ -14,6 +14,7 @@ from heapgraph.common.frames import own_place
 # These bound the cost to the process and the disk. Repeats of a rise are not dumped again.
 _MAX_DUMPED_RISES = 3
 _MAX_ATTEMPTS = 8
+_MAX_DISCARDS = 20  # each was forked for nothing
 # A rise is dumped once it has paused. The application may soon reuse the memory, which ends the snapshot.
 _PAUSE_SECONDS = 0.25
 # A heap this small is dumped in a moment, so it need not wait for a pause; nor need a rise that may end in a kill.
@@ -44,7 +45,7 @@ class PeakWatch:
         self._rises: dict[int, _Known] = {}
         self._activities: list[dict[str, Any]] = []
         self._recorded: tuple[float, list[dict[str, Any]]] = (time.monotonic(), [])
-        self._attempts = 0
+        self._attempts = self._discards = 0
         self._is_stopping = False
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
@@ -94,7 +95,8 @@ class PeakWatch:
 
     def _wants_snapshots(self) -> bool:
         dumped = sum(known.is_dumped for known in self._rises.values())
-        return dumped < _MAX_DUMPED_RISES and self._attempts < _MAX_ATTEMPTS and not self._is_stopping
+        has_tries = self._attempts < _MAX_ATTEMPTS and self._discards < _MAX_DISCARDS
+        return dumped < _MAX_DUMPED_RISES and has_tries and not self._is_stopping
 
     def _record(self, known: _Known, at_least: float) -> None:
         risen = known.record["rss_bytes"] - known.record["base_bytes"]
@@ -122,6 +124,7 @@ class PeakWatch:
             self._dump(known, snapshot)
         elif record["is_over"]:
             snapshot["is_waiting"] = False
+            self._discards += 1
             self._process.ask(f"discard {record['id']}")
 
     def _is_new(self, record: dict[str, Any], risen: int) -> bool:

@@ -189,7 +189,7 @@ class Program:
         live = agent.AgentProcess(process.pid, connection, "agent", Progress())
         self.redaction.protect(live)
         command = self.redaction.command(processes.title(process))
-        recorder = Recorder(to / str(process.pid), process.pid, command, "run", clock)
+        recorder = Recorder(to / str(process.pid), process.pid, command, "run", clock, bool(live.redact))
         dumped[process.pid] = _Dumped(recorder, EndingWatch(process), PeakWatch(live, recorder))
 
     def _dump(

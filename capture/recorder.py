@@ -20,12 +20,14 @@ from heapgraph.common.sidecars import sidecar_path
 class Recorder:
     """Records stay in memory until `begin`, so a process that is left out leaves no folder."""
 
-    def __init__(self, folder: Path, pid: int, command: str, source: str, clock: Clock) -> None:
+    def __init__(
+        self, folder: Path, pid: int, command: str, source: str, clock: Clock, is_redacted: bool = False
+    ) -> None:
         self.folder = folder
         self.timeline = timeline.Timeline()
         self.files: list[Path] = []
         self.peak_files: list[Path] = []
-        self._clock = clock
+        self._clock, self._is_redacted = clock, is_redacted
         self._lock = threading.RLock()  # peaks are recorded by a thread of their own
         self._unwritten = bytearray()
         self._has_begun = False
@@ -47,7 +49,8 @@ class Recorder:
     def add(self, kind: str, **fields: Any) -> None:
         """A field that is None is left out."""
         known = {name: value for name, value in fields.items() if value is not None}
-        line = timeline.encode({"kind": kind, "time": round(self._clock.now(), 3), **known})
+        record = {"kind": kind, "time": round(self._clock.now(), 3), **known}
+        line = timeline.encode(timeline.without_values(record) if self._is_redacted else record)
         # Read back from the text, so that the hunt sees exactly what a later reader of the file does.
         with self._lock:
             self.timeline.add(json.loads(line))

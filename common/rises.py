@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from heapgraph.common.fields import count, moment, optional, texts, typed
+from heapgraph.common.fields import count, moment, texts, typed
+from heapgraph.common.redaction import label_text
 
 
 @dataclass(frozen=True)
@@ -84,18 +85,25 @@ def rise_of(record: Mapping[str, Any]) -> Rise:
 
 
 def peak_dump_of(record: Mapping[str, Any]) -> PeakDump:
-    activities = {int(thread): str(name) for thread, name in typed(record["activities"], dict).items()}
+    activities = {
+        int(thread): label_text(str(name)) for thread, name in typed(record["activities"], dict).items()
+    }
     file, time = str(record["file"]), str(record["dump_time"])
     return PeakDump(count(record["rise"]), file, time, count(record["rss_bytes"]), activities)
 
 
 def activity_of(record: Mapping[str, Any]) -> Activity:
     return Activity(
-        str(record["name"]), *(count(record[name]) for name in ("runs", "raised_bytes", "largest_bytes"))
+        label_text(str(record["name"])),
+        *(count(record[name]) for name in ("runs", "raised_bytes", "largest_bytes")),
     )
+
+
+def work_name(name: Any) -> str | None:
+    return None if name is None else label_text(typed(name, str))
 
 
 def _share(record: Mapping[str, Any]) -> Share:
     figures = [count(record[name]) for name in ("thread", "runs", "bytes", "largest_bytes")]
     stacks = [WeightedStack(count(each["bytes"]), texts(each["frames"])) for each in record["stacks"]]
-    return Share(optional(record["name"], str), figures[0], figures[1], figures[2], figures[3], stacks)
+    return Share(work_name(record["name"]), figures[0], figures[1], figures[2], figures[3], stacks)

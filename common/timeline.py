@@ -15,7 +15,8 @@ from typing import Any, Literal, NamedTuple
 from heapgraph.common.fields import count, moment, optional, texts, typed
 from heapgraph.common.frames import Stack
 from heapgraph.common.memory_figures import MemoryFigures
-from heapgraph.common.rises import Activity, PeakDump, Rise, activity_of, peak_dump_of, rise_of
+from heapgraph.common.redaction import without_arguments, without_labels
+from heapgraph.common.rises import Activity, PeakDump, Rise, activity_of, peak_dump_of, rise_of, work_name
 
 FILE_NAME = "timeline.jsonl"
 PEAK_PREFIX = "peak-"  # of the files of dumps at peaks, which are no part of a series
@@ -118,6 +119,9 @@ class Timeline:
     def has_notice(self, code: str) -> bool:
         return any(notice.code == code for notice in self.notices)
 
+    def redacted(self) -> "Timeline":
+        return Timeline.of(map(without_values, self.records))
+
     def up_to(self, dump_time: str) -> "Timeline":
         """What was known before the dump after this one was taken."""
         at = [each.dump_time for each in self.dumps].index(dump_time)
@@ -147,7 +151,7 @@ class Timeline:
                 self._add_track(record)
             case "stacks":
                 stacks = [Stack(count(each["objects"]), texts(each["frames"])) for each in record["stacks"]]
-                fed_by = [(optional(name, str), count(objects)) for name, objects in record.get("fed_by", [])]
+                fed_by = [(work_name(name), count(objects)) for name, objects in record.get("fed_by", [])]
                 track = self._track(record["key"])
                 track.stacks, track.fed_by = stacks, fed_by
             case "rise":
@@ -197,6 +201,12 @@ _ENDINGS: dict[str, Ending] = {"running": "running", "exited": "exited", "killed
 
 class NewerFormatError(Exception):
     pass
+
+
+def without_values(record: Record) -> Record:
+    """Arguments of the command and the texts of labels may be secrets."""
+    command = {"command": without_arguments(str(record["command"]))} if "command" in record else {}
+    return {**without_labels(record), **command}
 
 
 def encode(record: Record) -> str:

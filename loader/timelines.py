@@ -52,18 +52,14 @@ def properties_of(timeline: Timeline) -> dict[str, str | bool]:
 
 
 def timeline_nodes(timeline: Timeline, is_redacted: bool) -> list[Nodes]:
-    """A command line may hold a secret, so a redacted dump gets none."""
-    records = [
-        {**record, "command": ""} if is_redacted and "command" in record else record
-        for record in timeline.records
-    ]
+    timeline = timeline.redacted() if is_redacted else timeline
     readings = timeline.readings
     columns = {
         "ending": timeline.ending,
         "seconds": [round(each.time - readings[0].time) for each in readings],
         "work": [each.work - readings[0].work for each in readings],
         "rss_bytes": [each.rss_bytes or 0 for each in readings],
-        "records": [*map(timelines.encode, records)],
+        "records": [*map(timelines.encode, timeline.records)],
     }
     node = Nodes("Timeline", {name: [value] for name, value in columns.items()})
     return [

@@ -3,7 +3,7 @@
 require "helper"
 
 class TestActivities < AgentTest
-  NAME = "Heapgraph.const_get(:Activity).of(Thread.current)&.name"
+  NAME = "Heapgraph.const_get(:Activity).of(Thread.current)&.name&.sub(/.*\t/, '')"
 
   def test_labels_nest_and_reach_into_an_enumerator
     assert_equal "[\"outer\", \"inner\", \"outer\", nil]\n[]\n", ruby(<<~RUBY)

@@ -38,7 +38,9 @@ class Target:
     ) -> None:
         """`ending` says how the process ended, once its connection has."""
         self.process, self.pid, self.command = process, process.pid, command
-        self.recorder = Recorder(folder / str(process.pid), process.pid, command, "hunt", clock)
+        self.recorder = Recorder(
+            folder / str(process.pid), process.pid, command, "hunt", clock, bool(process.redact)
+        )
         self.has_ended = False
         self.diagnosis: Diagnosis | None = None
         self.loaded_at = clock.now()

@@ -10,6 +10,7 @@ from heapgraph.capture import tracking
 from heapgraph.capture.tracking import TrackRequest
 from heapgraph.common.frames import place_of
 from heapgraph.common.locator import Locator, LocatorStep
+from heapgraph.common.rises import work_name
 from support.live import ruby_process, until
 
 SHOP = """require "objspace"
@@ -237,4 +238,7 @@ def test_only_the_work_whose_additions_stay_feeds_the_holder(version):
             '3.times { Heapgraph.label("sale") { Shop.sell }; Heapgraph.label("visit") { Shop.browse } }'
         )
         target.ask("Shop.sell; 0")
-        assert tracking.additions(process)["k"].fed_by == [("sale", 3), (None, 1)]
+        assert [(work_name(name), count) for name, count in tracking.additions(process)["k"].fed_by] == [
+            ("sale", 3),
+            (None, 1),
+        ]

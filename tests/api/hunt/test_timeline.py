@@ -146,3 +146,18 @@ def test_a_followed_file_is_read_or_refused(damage, fault):
     assert followed.decode(text, "noon") == [expected]
     with pytest.raises(ValueError, match=fault):
         followed.decode(damage(text), "noon")
+
+
+def test_redaction_leaves_the_place_of_a_label_and_not_its_text(tmp_path):
+    totals = [{"name": "label at app.rb:3\tfor bob", "runs": 1, "raised_bytes": 0, "largest_bytes": 0}]
+    plain, redacted = (
+        Recorder(tmp_path / str(hides), 7, "ruby app.rb --key=1", "hunt", Clock(), hides)
+        for hides in (False, True)
+    )
+    for recorder in (plain, redacted):
+        recorder.begin()
+        recorder.add("activities", totals=totals)
+    assert plain.timeline.activities[0].name == "for bob"
+    for each in (redacted.timeline, plain.timeline.redacted()):
+        assert (each.command, each.activities[0].name) == ("ruby app.rb …", "label at app.rb:3")
+    assert "bob" not in (redacted.folder / "timeline.jsonl").read_text()

@@ -4,7 +4,9 @@ module Heapgraph
   # Names the work in the block, for peaks and leaks that it causes. Returns the block's value.
   # Requests and jobs of Rails, Rack, Sidekiq, Active Job and Rake have their names without this.
   def self.label(name, &work)
-    Activity.run(name.to_s, &work)
+    # The text may hold data, so its place goes before it, to stand for it under redaction.
+    place = caller_locations(1, 1)&.first
+    Activity.run("label at #{File.basename(place&.path.to_s).b}:#{place&.lineno}\t#{name.to_s.b}", &work)
   end
 
   # One run of a request, a job or a task.

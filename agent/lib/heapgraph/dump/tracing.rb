@@ -15,6 +15,7 @@ module Heapgraph
     end
 
     @budget = nil
+    @sample = nil
     @is_ours = false
     @since_gc = nil
     @stopped_for_ractor = false
@@ -31,9 +32,35 @@ module Heapgraph
           ObjectSpace.allocation_sourcefile(probe) == __FILE__
       end
 
+      # Whether it is on for longer than a SiteSample's moment.
+      def lasting?
+        !@sample && on?
+      end
+
+      # A sample gives way to anyone else who wants tracing.
+      def start_for(sample)
+        return if on?
+
+        start(within_budget: false)
+        @sample = sample
+      end
+
+      def on_for?(sample)
+        @sample.equal?(sample)
+      end
+
+      def stop_for(sample)
+        stop if on_for?(sample)
+      end
+
+      # The threads that kept it within bounds do not survive a fork.
+      def forked
+        stop if @budget || @sample
+      end
+
       # Without a budget the tracer keeps a record of every live object, whatever that takes.
       def start(within_budget:)
-        return if on?
+        return if lasting?
 
         if FEARS_RACTORS && Ractors.ever_started?
           raise Declined.new("a Ractor has started, and beside one allocation tracing is unsafe on Ruby #{RUBY_VERSION}",
@@ -42,12 +69,13 @@ module Heapgraph
 
         budget = TracingBudget.new if within_budget
         ::Ractor.singleton_class.prepend(BeforeRactor) if FEARS_RACTORS
+        stop if @sample
         switch_on
         @budget = budget&.tap(&:watch)
       end
 
       def stop
-        @budget = nil
+        @budget = @sample = nil
         @is_ours = false
         @since_gc = nil
         return unless on?

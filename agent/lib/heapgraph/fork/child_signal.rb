@@ -10,9 +10,24 @@ module Heapgraph
     # Ruby tells a signal's handler only in exchange for another. That would undo an order to ignore the signal, or a handler
     # in C. So a copy makes the exchange and reports, and this is its latest answer. Until then a handler is assumed.
     @is_handled = true
+    @traps = 0
 
     class << self
-      attr_accessor :is_handled
+      attr_reader :is_handled, :traps
+
+      # A copy's answer is outdated if the application has called `trap` since the fork, when `traps` was read.
+      def report(was_handled:, traps:)
+        @is_handled = was_handled if traps == @traps
+      end
+
+      # The application has just called `trap`. Its handler must not hear of the copies that live already.
+      def trapped(signal, copies)
+        return unless [Signal.list["CHLD"].to_s, "CHLD", "CLD"].include?(signal.to_s.delete_prefix("SIG"))
+
+        @traps += 1
+        @is_handled = true
+        copies.each { |copy| expect(copy) }
+      end
 
       # For a copy, where no handler of the application's may run.
       def reset

@@ -8,8 +8,10 @@ module Heapgraph
     WAITS = %w[wait waitpid wait2 waitpid2 waitall].freeze
     ONE = "Children.wait_past_copies(arguments) { |passed| ORIGINAL(*passed) }"
     ALL = "Children.wait_for_all"
+    TRAP = "ORIGINAL(*arguments, &block).tap { Children.trapped(arguments.first) }"
+    EXEC = "Children.end_copies; ORIGINAL(*arguments)"
     @copies = []
-    @starting = 0
+    @starters = []
     @early_waiters = nil
 
     class << self
@@ -19,6 +21,8 @@ module Heapgraph
 
         [Process.singleton_class, Process].product(WAITS) { |owner, name| Hooks.wrap(owner, name, name == "waitall" ? ALL : ONE) }
         Hooks.wrap(Process::Status.singleton_class, "wait", ONE) if Process::Status.respond_to?(:wait)
+        [Kernel, Kernel.singleton_class, Signal.singleton_class].each { |owner| Hooks.wrap(owner, "trap", TRAP) }
+        [Kernel, Kernel.singleton_class, Process.singleton_class].each { |owner| Hooks.wrap(owner, "exec", EXEC) }
         @early_waiters = Thread.list.select { |thread| waits_past_hooks?(thread) }
       end
 
@@ -53,25 +57,36 @@ module Heapgraph
 
       def forget
         @copies = []
-        @starting = 0
+        @starters = []
+      end
+
+      def trapped(signal)
+        Errors.suppress { ChildSignal.trapped(signal, @copies.dup) } if Ractors.main?
+      end
+
+      # After an `exec` they would be children of the new program.
+      def end_copies
+        return unless Ractors.main?
+
+        Errors.suppress { @copies.reject { |copy| ended?(copy) }.each { |copy| Fork.kill(copy) }.each { |copy| reap(copy) } }
       end
 
       # Runs one of Ruby's waits, again if it has returned a copy.
       def wait_past_copies(arguments)
         return yield(arguments) unless Ractors.main? && (arguments.empty? || (Integer === arguments[0] && arguments[0] <= 0))
 
-        loop do
+        while true # `loop` would swallow a StopIteration that is raised into the thread
           # The process is no child of its own, so Ruby answers as it does when there is none.
           result = yield(@copies.any? && others == [] ? [Process.pid, *arguments.drop(1)] : arguments)
           pid = Process::Status === result ? result.pid : Array(result).first
-          Thread.pass while @starting.positive?
+          Thread.pass until (@starters - [Thread.current]).empty? # a trap may wait on the thread that is forking
           return result unless @copies.delete(pid)
         end
       end
 
       def wait_for_all
         ended = []
-        loop { ended << Process.wait2 }
+        ended << Process.wait2 while true
       rescue Errno::ECHILD
         ended
       end
@@ -79,10 +94,10 @@ module Heapgraph
       private
 
       def registering
-        @starting += 1
+        @starters << Thread.current
         yield
       ensure
-        @starting -= 1 if @starting.positive?
+        @starters.delete(Thread.current)
       end
 
       def waits_past_hooks?(thread)

@@ -48,6 +48,7 @@ module Heapgraph
     def attempt(timeout, &work)
       answers, from_copy = IO.pipe
       orders, to_copy = IO.pipe
+      traps = ChildSignal.traps
       # Pausing also finishes a pending sweep. A copy that swept would close connections that it shares with the application.
       copy = GcPause.while_paused do
         @prepare&.call
@@ -59,7 +60,7 @@ module Heapgraph
       return unless heard?(answers, timeout)
       return if answers.eof? && Ractors.running? # Ruby may also abort a copy that inherits a lock
 
-      ChildSignal.is_handled = (has_begun = line_from(answers)) == "true"
+      ChildSignal.report(was_handled: (has_begun = line_from(answers)) == "true", traps: traps)
       ChildSignal.expect(copy) unless Fork.copy?
       to_copy.write("\n")
       wait_for(copy, answers)
@@ -95,7 +96,7 @@ module Heapgraph
     # A copy that is asked to leave first ends its own copies. As orphans they would fall to the application, if that has pid 1.
     def dismiss(copy, orders, answers)
       unless Fork.copy? || Children.ended?(copy)
-        ChildSignal.expect(copy) # again, since the application may have set a handler meanwhile
+        ChildSignal.expect(copy) # a copy that never began has not been expected yet
         orders.write("\n") if answers
         answers.read_nonblock(1024, exception: false) if answers && IO.select([answers], nil, nil, LEAVE_SECONDS)
       end

@@ -35,7 +35,6 @@ module Heapgraph
 
       # The thread does not survive a fork, and neither do the connections.
       def forked
-        @current&.close_rise
         @current = nil
         ActivityTotals.disable
         @clients.select! { |client| Symbol === client }
@@ -59,18 +58,12 @@ module Heapgraph
       @told_at = @checked_at = Clock.now
       @is_on = true
       ActivityTotals.enable
-      Threads.start { sleep(Work.apart(at_most: 100_000) { timed_look }) && check_for_deadlock while @is_on }
+      Threads.start { watch }
     end
 
     def stop
       @is_on = false
       ActivityTotals.disable
-      close_rise
-      [*@rises.keys, @rise].each { |rise| rise&.snapshot&.discard }
-    end
-
-    def close_rise
-      @rise&.close
     end
 
     # The rises that have changed after the news numbered `seen`, and the number of the latest.
@@ -83,6 +76,17 @@ module Heapgraph
     end
 
     private
+
+    # Only this thread cleans up. So no look is cut in two, and a forked child leaves its parent's snapshots alone.
+    def watch
+      while @is_on
+        sleep(Work.apart(at_most: 100_000) { timed_look })
+        check_for_deadlock
+      end
+    ensure
+      @rise&.close
+      [*@rises.keys, @rise].each { |rise| rise&.snapshot&.discard }
+    end
 
     # Returns the seconds until the next look.
     def timed_look

@@ -32,7 +32,7 @@ module Heapgraph
       @by_name = {}
       @gc = counters
       @marked_slots = [@gc[:heap_marked_slots]] * 2
-      @ruby_bytes = @waiting_bytes = 0
+      @ruby_bytes = @waiting_bytes = @largest_step = 0
       @site_sample = nil
       @is_over = false
       @snapshot = nil
@@ -57,9 +57,12 @@ module Heapgraph
       shares.first(MAX_SHARES).each { |thread, share| charge(thread, share) }
     end
 
-    # Tracing is worth its cost only where the stacks were mostly sampled while their threads waited.
+    # Tracing is worth its cost only where the stacks were mostly sampled while their threads waited,
+    # and it stays small only where the steps are.
     def sample_sites
-      @site_sample ? @site_sample.step(@top) : (@site_sample = SiteSample.new(@top) if counts? && 2 * @waiting_bytes > bytes)
+      return @site_sample.step(@top) if @site_sample
+
+      @site_sample = SiteSample.new(@top) if counts? && 2 * @waiting_bytes > bytes && @largest_step < SiteSample::MAX_STEP_OBJECTS
     end
 
     def close
@@ -85,12 +88,13 @@ module Heapgraph
     end
 
     def counters
-      GC.stat.slice(:count, :heap_marked_slots, :heap_allocated_pages, :malloc_increase_bytes)
+      GC.stat.slice(:count, :heap_marked_slots, :heap_allocated_pages, :malloc_increase_bytes, :total_allocated_objects)
     end
 
     # Where no dump can be had, these tell what the memory was. Each collection sets malloc's increase back to 0.
     def count_allocations
       before, @gc = @gc, counters
+      @largest_step = [@largest_step, @gc[:total_allocated_objects] - before[:total_allocated_objects]].max
       @marked_slots[1] = [@marked_slots[1], @gc[:heap_marked_slots]].max
       @ruby_bytes += [@gc[:malloc_increase_bytes] - (@gc[:count] == before[:count] ? before[:malloc_increase_bytes] : 0), 0].max
       @ruby_bytes += [@gc[:heap_allocated_pages] - before[:heap_allocated_pages], 0].max * Memory::HEAP_PAGE_SIZE
@@ -98,7 +102,8 @@ module Heapgraph
 
     def charge(thread, gain)
       activity = Activity.of(thread)
-      share = @shares[activity || thread] ||= Share.new(activity, Core.address(thread), nil, 1, 0, 0, Hash.new(0))
+      address = Core.address(thread) # a reference would keep an ended thread and its result alive
+      share = @shares[activity || address] ||= Share.new(activity, address, nil, 1, 0, 0, Hash.new(0))
       share.largest_bytes = share.bytes += gain
       @waiting_bytes += gain if thread.status == "sleep"
       return if bytes < least_bytes * SAMPLED_SHARE

@@ -6,7 +6,9 @@ module Heapgraph
   class SiteSample
     LONGEST_SECONDS = 0.5
     MAX_RECORDS = 30_000
+    MAX_STEP_OBJECTS = 100_000
     MAX_SITES = 3
+    ROOM_FACTOR = 4 # times RSS
 
     # Each is [file, line, share of the step].
     attr_reader :sites
@@ -16,7 +18,7 @@ module Heapgraph
       @sites = []
       @began = Clock.now
       @allocated = GC.stat(:total_allocated_objects)
-      @is_open = !Tracing.on? && Errors.suppress { Tracing.start(within_budget: false).then { true } }
+      @is_open = Errors.suppress { open }
     end
 
     # Called at each look. A copy goes through the heap, so the application only pauses for the fork.
@@ -33,18 +35,25 @@ module Heapgraph
     end
 
     def close
-      Tracing.stop if @is_open
+      Tracing.stop_for(self) if @is_open
       @is_open = false
     end
 
     private
 
+    # Nothing can stop the tracer within one call of C, such as parsing a document. So there must be room for a bad case.
+    def open
+      MemoryLimit.new.require_memory(ROOM_FACTOR * @level, "sampling allocation sites")
+      Tracing.start_for(self)
+    end
+
     def measure(gain)
-      MemoryLimit.new.require_memory(Memory::FIDDLE_BYTES, "sampling allocation sites")
-      answer = ForkedTask.new([], forked: -> { Tracing.stop }, seconds: Memory::TIMEOUT_SECONDS).run { largest_sites.join("\0") }
+      return unless Tracing.on_for?(self)
+
+      answer = ForkedTask.new([], forked: -> { Tracing.stop_for(self) }, seconds: Memory::TIMEOUT_SECONDS).run { largest_sites.join("\0") }
       @sites = answer.split("\0").each_slice(3).map { |file, line, bytes| [file, line.to_i, bytes.to_f / gain] }
     ensure
-      Tracing.stop unless Tracing.budget
+      Tracing.stop_for(self)
     end
 
     def largest_sites

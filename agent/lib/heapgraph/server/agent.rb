@@ -33,7 +33,7 @@ module Heapgraph
         @pid = Process.pid
         GcPause.resume # the application may have forked in the middle of a dump
         Children.forget
-        Tracing.stop if Tracing.budget # the thread that kept it within bounds is gone
+        Tracing.forked
         drop_sockets
         Errors.suppress { PeakWatcher.forked }
         @listener = Listener.new

@@ -5,12 +5,14 @@ module Heapgraph
   class Listener
     # Long enough for a daemon to finish closing descriptors and opening its own.
     REOPEN_SECONDS = 0.5
+    SWEEP_SECONDS = 60
 
     def initialize
       @pid = Process.pid
       chosen = ENV["HEAPGRAPH_SOCKETS"].to_s
       @folder = File.expand_path(chosen.empty? ? "/tmp/heapgraph-#{Process.euid}" : chosen)
       @path = File.join(@folder, "#{@pid}.sock")
+      @swept_at = Clock.now
       open
       @thread = Threads.start { loop { admit } }
     end
@@ -54,8 +56,17 @@ module Heapgraph
       @server = Descriptor.new(UNIXServer.new(@path))
     end
 
+    # A worker that forks for each job would otherwise fill the folder.
+    def sweep
+      return if (seconds = Clock.now - @swept_at) < SWEEP_SECONDS
+
+      @swept_at = Clock.now
+      Work.apart(at_most: 100_000) { Errors.suppress { remove_stale_sockets if Clock.epoch - File.mtime(@folder).to_f < seconds } }
+    end
+
     def admit
       Work.apart { Frameworks.hook }
+      sweep
       return File.lstat(@path) unless @server.readable?
 
       session = Session.new(@server.io.accept)

@@ -77,7 +77,7 @@ module Heapgraph
 
     def answer(command, options)
       case command
-      when "stats" then return { gc: GC.stat, tracing: Tracing.on? }
+      when "stats" then return { gc: GC.stat, tracing: Tracing.lasting? }
       when "classes" then return { classes: ClassHistogram.take }
       when "census" then return { containers: Census.take }
       when "memory" then return Memory.figures(fork: options.include?("fork"))
@@ -116,7 +116,7 @@ module Heapgraph
     end
 
     def trace_on(while_connected)
-      return if Tracing.on?
+      return if Tracing.lasting?
 
       Tracing.start(within_budget: true)
       @traces = while_connected
