@@ -319,9 +319,10 @@ def test_an_interrupted_dump_ends_the_copy_and_blocks_a_second_one_meanwhile(tmp
     assert files_in(tmp_path) == []
 
 
-def test_a_full_disk_leaves_no_file_and_a_working_target(version, tmp_path):
+def test_a_disk_that_fills_after_the_check_leaves_no_file_and_a_working_target(version, tmp_path):
     client = """
-import os, sys
+import os, shutil, sys
+shutil.disk_usage = lambda path: (1 << 40, 0, 1 << 40)
 from heapgraph.api.live import attach, take_dumps
 from heapgraph import CaptureError
 for fork in True, False:
