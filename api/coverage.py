@@ -12,7 +12,8 @@ from heapgraph.common.errors import NotFoundError, QueryError
 from heapgraph.queries.reach import reach_of
 
 _MAX_LISTED = 8
-_STRING = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
+# A comment or a quoted name may hold an apostrophe.
+_STRING = re.compile(r"""//.*|/\*[\s\S]*?\*/|`[^`]*`|'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
 _PREFIX = re.compile(r"^\s*(PROFILE|EXPLAIN)\b", re.IGNORECASE)
 
 
@@ -25,7 +26,7 @@ def cover_query(store: Store, cypher: str, parameters: Mapping[str, Any]) -> lis
     if reach == "no objects":
         return []
     named = named_dumps(store, cypher, parameters)
-    if reach == "any dump":
+    if reach == "any dump" or not named:
         return cover_dumps(store, named)
     for dump in named:
         store.add_objects(dump)

@@ -84,9 +84,15 @@ class Resolver:
             dump.store.progress.note(f"{name} has no instances, so this is about the {kind} itself.")
             return str(modules[0]["address"])
         nested = [row for row in similar if row["class"].endswith(f"::{name}")]
-        if len(nested) == 1:
-            return Instances(nested[0])
-        return self._follow(text, [row["class"] for row in (nested or similar)[:_MAX_CHOICES]])
+        try:
+            return self._follow(text, [row["class"] for row in (nested or similar)[:_MAX_CHOICES]])
+        except NotFoundError:
+            if len(nested) != 1:
+                raise
+        dump.store.progress.note(
+            f"This is about {nested[0]['class']}, the only class whose name ends in {name}."
+        )
+        return Instances(nested[0])
 
     def _follow(self, text: str, similar_classes: list[str]) -> _PathEnds:
         from heapgraph.loader.analysis.whatif.path_search import held_by, search_path

@@ -45,6 +45,10 @@ class Budget(NamedTuple):
             parse_size(max_rss, "--max-rss") if max_rss else None,
         )
 
+    @property
+    def excuses_leaks(self) -> bool:
+        return bool(self.allowed_growth or self.accepted)
+
     def enforce(self, report: LeakReport, progress: Progress) -> None:
         """Each process has the whole budget."""
         if failing := over_budget(report, self.allowed_growth, self.accepted):
@@ -58,6 +62,11 @@ class Budget(NamedTuple):
         for each in judged:
             if each.proves_nothing:
                 raise DumpError(f"The check proved nothing, so it cannot pass. {each.reason}", each.advice)
+            if each.ending == "killed":
+                raise DumpError(
+                    "The process was killed, so the check cannot pass, though its leaks are excused.",
+                    "Find out what killed it. If it was lack of memory, fix a leak or raise the limit.",
+                )
         for each in judged:
             if each.verdict == "unknown":
                 progress.warn(f"The check passes, with a doubt. {each.reason}")

@@ -55,6 +55,7 @@ class PeakDump(NamedTuple):
     dump_time: str  # the `time` of its sidecar
     rss_bytes: int
     activities: dict[int, str]  # what each thread was doing, by its address
+    is_collected: bool  # a GC ran between the step that called for it and the fork
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,14 @@ def peak_dump_of(record: Mapping[str, Any]) -> PeakDump:
         int(thread): label_text(str(name)) for thread, name in typed(record["activities"], dict).items()
     }
     file, time = str(record["file"]), str(record["dump_time"])
-    return PeakDump(count(record["rise"]), file, time, count(record["rss_bytes"]), activities)
+    return PeakDump(
+        count(record["rise"]),
+        file,
+        time,
+        count(record["rss_bytes"]),
+        activities,
+        record.get("is_collected") is True,
+    )
 
 
 def activity_of(record: Mapping[str, Any]) -> Activity:

@@ -79,9 +79,8 @@ def dumps_to_weigh(work: Sequence[int]) -> list[int]:
     return [0, min(range(1, len(work) - 1), key=lambda at: abs(work[at] - middle)), len(work) - 1]
 
 
-def growing_containers(timeline: Timeline, parameters: Parameters) -> list[Container]:
-    """Large containers that are not tracked, and have kept a clear gain since the last dump."""
-    since = timeline.dumps[-1].time if timeline.dumps else 0
+def growing_containers(timeline: Timeline, since: float, parameters: Parameters) -> list[Container]:
+    """Large containers that are not tracked, and have kept a clear gain."""
     censuses = [census for census in timeline.censuses if census.time >= since]
     if len(censuses) < DUMPS_FOR_A_VERDICT:
         return []
@@ -96,9 +95,8 @@ def growing_containers(timeline: Timeline, parameters: Parameters) -> list[Conta
     ]
 
 
-def rss_gain_since_last_dump(timeline: Timeline, parameters: Parameters) -> int:
+def rss_gain(timeline: Timeline, since: float, parameters: Parameters) -> int:
     """What RSS has gained and kept, in multiples of the noise that are too many for chance; otherwise 0."""
-    since = timeline.dumps[-1].time if timeline.dumps else 0
     rss = [each.rss_bytes for each in timeline.readings if each.time >= since and each.rss_bytes]
     if len(rss) < parameters.min_readings:
         return 0

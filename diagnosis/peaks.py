@@ -28,6 +28,7 @@ class PeakHeap(NamedTuple):
     holder: str | None
     activity: str | None  # of the thread that holds the most in local variables, if one does
     thread: int | None
+    is_collected: bool = False  # so the memory may have been freed before it
 
 
 class _Blame(NamedTuple):
@@ -89,7 +90,11 @@ def _peak(
 ) -> Peak:
     is_fatal = _is_fatal(group[-1][0], timeline)
     rise, blame = group[-1] if is_fatal else max(group, key=lambda each: each[0].bytes)
-    dumped = [heaps[each.id] for each, _ in group if each.id in heaps]
+    dumped = [
+        heaps[each.id]
+        for each, _ in group
+        if each.id in heaps and not _is_late(heaps[each.id], each, parameters)
+    ]
     heap = max(dumped, key=lambda each: each.rise_bytes, default=None)
     kind = _kind_by_dump(heap, parameters) if heap else _kind_by_counters(rise, parameters)
     found = {"live": heap.live, "garbage": heap.dead, "native": heap.native_owners}[kind] if heap else []
@@ -119,6 +124,12 @@ def _peak(
         is_fatal=is_fatal,
         is_large=is_fatal or rise.bytes >= parameters.large_peak_share * rise.base_bytes,
     )
+
+
+def _is_late(heap: PeakHeap, rise: Rise, parameters: Parameters) -> bool:
+    """A dump after Ruby's objects were freed would pass for one of native memory."""
+    is_empty = _kind_by_dump(heap, parameters) == "native"
+    return heap.is_collected and is_empty and _kind_by_counters(rise, parameters) != "native"
 
 
 def _is_exact(rise: Rise, line: str | None) -> bool:

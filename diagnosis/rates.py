@@ -11,7 +11,7 @@ from heapgraph.diagnosis.parameters import Parameters
 from heapgraph.diagnosis.peak_report import FedBy
 from heapgraph.diagnosis.report import NoLine, Observed, Suspect
 
-_HOUR = 3600
+HOUR = 3600
 
 
 def observed(evidence: ProcessEvidence, parameters: Parameters) -> Observed | None:
@@ -26,7 +26,12 @@ def observed(evidence: ProcessEvidence, parameters: Parameters) -> Observed | No
     if evidence.memory:
         noise = max(noise, parameters.ledger_noise(evidence.memory.figures[0].rss_bytes or 0))
     interval = (times[-1] - times[seen.recent]) / seen.span
-    return Observed(round(seconds, 1), round(noise / interval * _HOUR) if interval > 0 else None)
+    taken = evidence.timeline.dumps[:2] if evidence.timeline.source == "hunt" else []
+    return Observed(
+        round(seconds, 1),
+        round(noise / interval * HOUR) if interval > 0 else None,
+        round(taken[1].time - taken[0].time, 1) if taken[1:] else None,
+    )
 
 
 def with_rate(suspect: Suspect, seen: Observations) -> Suspect:
@@ -38,7 +43,7 @@ def with_rate(suspect: Suspect, seen: Observations) -> Suspect:
     gained = (suspect.bytes[-1] or 0) - (suspect.bytes[since] or 0)
     if gained <= 0:  # it has paused
         since, gained = 0, (suspect.bytes[-1] or 0) - (suspect.bytes[0] or 0)
-    return replace(suspect, bytes_per_hour=round(gained / (times[-1] - times[since]) * _HOUR))
+    return replace(suspect, bytes_per_hour=round(gained / (times[-1] - times[since]) * HOUR))
 
 
 def with_stacks(suspect: Suspect, evidence: ProcessEvidence, candidate: Candidate) -> Suspect:

@@ -138,6 +138,9 @@ class Observed:
     least_bytes_per_hour: (
         int | None
     )  # the slowest steady leak that it would have shown; None with under two dumps
+    interval_seconds: float | None = (
+        None  # between a hunt's first two dumps; the later ones lie further apart
+    )
 
 
 @dataclass(frozen=True)

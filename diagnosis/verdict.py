@@ -52,8 +52,8 @@ OUTCOMES: Mapping[str, Outcome] = {
     "diffuse growth": Outcome("unknown", "low", "open"),
     "growth outside the heap": Outcome("unknown", "low", "open"),
     "growth after the last dump": Outcome("unknown", "low", "open"),
-    "bounded growth": Outcome("unknown", "low"),
     "idle": Outcome("unknown", "low", "open"),
+    "bounded growth": Outcome("unknown", "low"),
     "slight growth": Outcome("unknown", "low"),
     "slowing outside the heap": Outcome("unknown", "low"),
     "no growth in one interval": Outcome("none", "medium"),
@@ -139,7 +139,8 @@ def rank_processes(diagnoses: Sequence[Diagnosis]) -> list[tuple[int, bool]]:
     A master or a short-lived helper proves nothing, and need not, beside a process that was seen at work.
     """
     is_unseen = [
-        each.reason.kind in ("idle", "too few dumps", "one dump") and not (_has_growth(each) or each.peaks)
+        each.reason.kind in ("idle", "too few dumps", "one dump")
+        and not (_may_have_grown(each) or each.peaks)
         for each in diagnoses
     ]
     is_bystander = [unseen and not all(is_unseen) for unseen in is_unseen]
@@ -147,8 +148,12 @@ def rank_processes(diagnoses: Sequence[Diagnosis]) -> list[tuple[int, bool]]:
     return [(at, is_bystander[at]) for at in order]
 
 
-def _has_growth(found: Diagnosis) -> bool:
-    return any(reason.kind == "two dumps" for reason in found.reasons)
+def _may_have_grown(found: Diagnosis) -> bool:
+    """A dump is declined where memory is short, so that worker may be the very one that leaks."""
+    return any(
+        reason.kind in ("two dumps", "growth after the last dump") or reason.figures.get("is_declined")
+        for reason in found.reasons
+    )
 
 
 def _severity(found: Diagnosis) -> tuple[int, int, int]:

@@ -27,6 +27,7 @@ def hunt(
     every: float | None = None,
     to: str | os.PathLike[str] | None = None,
     via: str | None = None,
+    stop_at_leak: bool = True,
     tidying: ExitStack | None = None,
 ) -> LeakReport:
     """Hunt in a process, a master's workers or a program, for at most about `seconds` (600).
@@ -34,6 +35,7 @@ def hunt(
     `every` is the time between the first three dumps. They go into the folder `to`, on which `Graph.leaks`
     gives the same report. `via` is as for `attach`. The dumps that the report does not need are removed before
     it is returned or, given `tidying`, when that is closed.
+    Without `stop_at_leak` it takes all its time, so that a known leak does not hide a slower one.
     KeyboardInterrupt ends the hunt early, and the report then has what is known so far.
     """
     seconds = DEFAULT_SECONDS if seconds is None else seconds
@@ -46,7 +48,7 @@ def hunt(
     folder = Path(to) if to else default_folder(target.pid if isinstance(target, Program) else target)
     clock, housekeeping = Clock(), Housekeeping(graph)
     with closing(Targets(graph, target, via, folder, clock)) as targets:
-        loop = Hunt(targets, seconds, every, graph.progress, clock)
+        loop = Hunt(targets, seconds, every, graph.progress, clock, stop_at_leak)
         try:
             targets.gather()
             graph.start()  # meanwhile the process warms up
@@ -58,6 +60,7 @@ def hunt(
     report = report_on([each.examined() for each in targets.all])
     taken = [file for each in targets.all for file in (*each.recorder.files, *each.recorder.peak_files)]
     kept = [Path(file) for each in report.processes for file in (*each.files, *each.peak_files)]
+    kept += [file for each in targets.all for file in each.unloaded]
     with ExitStack() as at_once:
         (tidying or at_once).callback(housekeeping.tidy, taken, kept)
     return report

@@ -16,7 +16,7 @@ from heapgraph.diagnosis.evidence import (
     DUMPS_FOR_A_VERDICT,
     busy_times,
     growing_containers,
-    rss_gain_since_last_dump,
+    rss_gain,
 )
 from heapgraph.diagnosis.parameters import DEFAULTS
 from heapgraph.diagnosis.verdict import Diagnosis
@@ -102,8 +102,15 @@ class _Look(NamedTuple):
 
 class Hunt:
     def __init__(
-        self, targets: Group, seconds: float, every: float, progress: Progress, clock: Clock
+        self,
+        targets: Group,
+        seconds: float,
+        every: float,
+        progress: Progress,
+        clock: Clock,
+        stop_at_leak: bool = True,
     ) -> None:
+        self._stop_at_leak = stop_at_leak
         self._targets, self._clock, self._note = targets, clock, progress.note
         self._seconds, self._every = seconds, every
         self._deadline = clock.now() + seconds
@@ -281,12 +288,7 @@ class Hunt:
         is_early = self._clock.now() - self._last_dump_at < _SURPRISE_INTERVALS * self._interval
         if is_early or self._surprises >= _MAX_SURPRISE_DUMPS:
             return False
-        return any(
-            growing_containers(target.timeline, DEFAULTS)
-            or (not found.suspects and rss_gain_since_last_dump(target.timeline, DEFAULTS))
-            for target in self._targets.living
-            if (found := target.diagnosis) and found.verdict != "leak"
-        )
+        return any(map(_has_grown_unseen, self._targets.living))
 
     def _wants_pair(self) -> bool:
         """Two dumps close together show a holder's intake, which tells a backlog from a sliding window."""
@@ -304,9 +306,8 @@ class Hunt:
             for found in diagnoses
             if found.verdict == "leak" and found.suspects[0].fingerprint in self._earlier_leaks
         ]
-        if any(map(_is_certain, diagnoses)):
-            return True
-        if spanned >= _CONFIRMING_INTERVALS[-1] - 1 and any(map(_is_plain, has_held)):
+        has_lasted = spanned >= _CONFIRMING_INTERVALS[-1] - 1 and any(map(_is_plain, has_held))
+        if self._stop_at_leak and (has_lasted or any(map(_is_certain, diagnoses))):
             return True
         is_idle = bool(diagnoses) and all(found.reason.kind == "idle" for found in diagnoses)
         return is_idle and self._has_been_idle(_IDLE_INTERVALS)
@@ -333,6 +334,17 @@ class Hunt:
 
 def _is_busy(target: Hunted, since: float) -> bool:
     return len(busy_times(target.timeline, since, DEFAULTS)) >= _MIN_BUSY_READINGS
+
+
+def _has_grown_unseen(target: Hunted) -> bool:
+    found, timeline = target.diagnosis, target.timeline
+    if not found or found.verdict == "leak":
+        return False
+    since = timeline.dumps[-1].time if timeline.dumps else 0
+    return bool(
+        growing_containers(timeline, since, DEFAULTS)
+        or (not found.suspects and rss_gain(timeline, since, DEFAULTS))
+    )
 
 
 def _is_certain(found: Diagnosis) -> bool:

@@ -43,6 +43,7 @@ class Target:
         )
         self.has_ended = False
         self.diagnosis: Diagnosis | None = None
+        self.unloaded: list[Path] = []  # these cannot be taken again, so they stay for a later command
         self.loaded_at = clock.now()
         self._graph, self._clock, self._ending = graph, clock, ending
         self._tracker = Tracker(process, self.recorder)
@@ -125,14 +126,15 @@ class Target:
     def examine(self) -> None:
         """If a later dump cannot be loaded, as on a full disk, the earlier ones still give a verdict."""
         files = self.recorder.files
+        store, new = self._graph._store, files[self._examined_files :]
         try:
-            store, new = self._graph._store, files[self._examined_files :]
             dumps = [*self._dumps, *(StoredDump.load_alone(store, file) for file in new)]
             if len(dumps) > len(self._dumps):
                 self._gathered, self._dumps = gather(dumps, self.timeline), dumps
         except HeapgraphError as error:
             if not self._dumps:
                 raise
+            self.unloaded += new
             self.recorder.notice("not loaded", f"{error.message} So the verdict rests on the earlier dumps.")
         self._examined_files = len(files)
         self.judge()
@@ -185,8 +187,10 @@ class Target:
                 self._dumps[-1].add_timeline(self.timeline.up_to(self._dumps[-1].info.time or ""))
         at_peaks = []
         for file in self.recorder.peak_files:
-            with suppress(HeapgraphError):  # as on a full disk; the peak is then told without its dump
+            try:
                 at_peaks.append(StoredDump.load(self._graph._store, file))
+            except HeapgraphError:  # as on a full disk; the peak is then told without its dump
+                self.unloaded.append(file)
         gathered = with_peak_heaps(self._gathered, at_peaks)
         return Examined(gathered, judge(gathered.evidence))
 

@@ -55,6 +55,10 @@ class Targets:
         wanted = self._wanted()
         if not wanted and self.has_ended:
             return
+        for target in self.living:
+            if target.pid not in wanted:
+                with target.may_end():
+                    target.read()  # tells how it ended, if it has
         self._let_go([target for target in self.all if target.has_ended or target.pid not in wanted])
         for pid in wanted.keys() - {target.pid for target in self.all}:
             with suppress(psutil.NoSuchProcess, ProcessEndedError):
@@ -87,9 +91,11 @@ class Targets:
             target.finish()
 
     def _let_go(self, unwanted: list[Target]) -> None:
+        """A worker that was killed stays in the answer, though another has replaced it."""
         for target in unwanted:
-            target.let_go()
-            self.all.remove(target)
+            if target.timeline.ending != "killed":
+                target.let_go()
+                self.all.remove(target)
 
     def _wanted(self) -> dict[int, str]:
         """The command lines of the processes to hunt, by pid."""

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from heapgraph.common.errors import UsageError
+from heapgraph.diagnosis.rates import HOUR
 from heapgraph.diagnosis.report import LeakReport, Suspect
 
 _FINGERPRINT = re.compile(r"[0-9a-f]{16}")
@@ -20,10 +21,13 @@ def over_budget(report: LeakReport, allowed_growth: int = 0, accepted: Collectio
     if report.verdict != "leak":
         return []
     leaks = [each for each in report.suspects if each.trend == "steady" and each.fingerprint not in accepted]
-    growth = sum((each.bytes[-1] or 0) - (each.bytes[0] or 0) for each in leaks) / max(
-        len(report.dumps) - 1, 1
-    )
-    return leaks if not allowed_growth or growth > allowed_growth else []
+    return leaks if not allowed_growth or _growth_per_interval(report, leaks) > allowed_growth else []
+
+
+def _growth_per_interval(report: LeakReport, leaks: list[Suspect]) -> float:
+    if report.observed and (seconds := report.observed.interval_seconds):
+        return sum(each.bytes_per_hour or 0 for each in leaks) * seconds / HOUR
+    return sum((each.bytes[-1] or 0) - (each.bytes[0] or 0) for each in leaks) / max(len(report.dumps) - 1, 1)
 
 
 def read_accepted(path: str | os.PathLike[str]) -> set[str]:

@@ -16,7 +16,7 @@ _ACCUMULATIONS = 40
 _ALL_CLASSES = 100_000
 # These wrap C data too, and report all of its size.
 _RUBYS_OWN = re.compile(
-    r"\(|(Proc|Method|UnboundMethod|Binding|Enumerator|Time|Thread|Fiber|Random|ObjectSpace|RubyVM)\b"
+    r"\(|(Proc|Method|UnboundMethod|Binding|Enumerator|Time|Thread|Fiber|Random|ObjectSpace|RubyVM)\b|(Object|Dir|File::Stat)$"
 )
 _PARTS_OF_A_ROW = 10
 # What leads to the thread, such as a pool, says nothing of the peak.
@@ -66,6 +66,7 @@ def _heap(dump: StoredDump, record: PeakDump, base_bytes: int, usual: StoredDump
         holder,
         record.activities.get(thread) if thread else None,
         thread,
+        record.is_collected,
     )
 
 

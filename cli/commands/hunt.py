@@ -2,6 +2,7 @@ import shlex
 import signal
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -59,6 +60,10 @@ def hunt(
     budget = Budget.from_flags(check, allow_growth, accept, max_rss)
     status = None
     tidying = ExitStack()
+    stop_at_leak = not (budget and budget.excuses_leaks)
+    hunt_in = partial(
+        heapgraph.hunt, seconds=seconds, every=every, stop_at_leak=stop_at_leak, tidying=tidying
+    )
     with cleaning_up_on_signals(), ExitStack() as stack:
         if len(target) == 1 and target[0].isdecimal():
             if native:
@@ -66,9 +71,7 @@ def hunt(
                     "--native must start the program itself.", "Run: heapgraph hunt --native -- COMMAND"
                 )
             folder = folder or default_folder(int(target[0]))
-            report = heapgraph.hunt(
-                graph, int(target[0]), seconds=seconds, every=every, to=folder, via=via, tidying=tidying
-            )
+            report = hunt_in(graph, int(target[0]), to=folder, via=via)
         elif via:
             raise UsageError(
                 "--via reaches a running process, so it needs a pid.", "Find it with: heapgraph ps --via"
@@ -82,7 +85,7 @@ def hunt(
                 )
             )
             folder = folder or default_folder(program.pid)
-            report = heapgraph.hunt(graph, program, seconds=seconds, every=every, to=folder, tidying=tidying)
+            report = hunt_in(graph, program, to=folder)
             # A terminal's Ctrl-C reaches the program too, and that is no failure.
             if (status := program.status) == 128 + signal.SIGINT:
                 status = None

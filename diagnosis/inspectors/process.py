@@ -7,7 +7,7 @@ from heapgraph.diagnosis.evidence import (
     DUMPS_FOR_A_VERDICT,
     ProcessEvidence,
     growing_containers,
-    rss_gain_since_last_dump,
+    rss_gain,
     traffic_since,
 )
 from heapgraph.diagnosis.growth.candidates import Candidate
@@ -144,10 +144,10 @@ def outside_the_heap(case: ProcessCase) -> Iterator[Reason]:
 
 
 def after_the_last_dump(case: ProcessCase) -> Iterator[Reason]:
-    """A hunt that is interrupted, or whose last dump is declined, has only its cheap readings for the rest."""
-    timeline = case.evidence.timeline
-    rss = rss_gain_since_last_dump(timeline, case.parameters)
-    containers = growing_containers(timeline, case.parameters)
+    """A hunt that is interrupted, or whose last dump is declined or not loaded, has only readings for the rest."""
+    timeline, since = case.evidence.timeline, max(case.evidence.heap.times or [0])
+    rss = rss_gain(timeline, since, case.parameters)
+    containers = growing_containers(timeline, since, case.parameters)
     if rss or containers:
         yield Reason("growth after the last dump", rss_bytes=rss, containers=containers)
 

@@ -28,6 +28,8 @@ module Checkout
 end
 module Aliases; SAME = Checkout::CARTS; end
 TOP = [1] * 44
+module Gate; class Settings; end; SETTINGS = Settings.new; end
+Settings = [1] * 33
 $log = [+"first", +"second"]
 ready = Queue.new
 def serve(ready)
@@ -67,6 +69,7 @@ def shop(graph, tmp_path_factory):
         ("Checkout::CHAIN → (Link @next) ×5 → Link", "Link", None),
         ("Array of 77", "Array", 77),
         ("TOP", "Array", 44),
+        ("Settings", "Array", 33),
         ("$log", "Array", 2),
         ("$log[1] → String of 6 bytes", "String", 6),
         ("Till", "Till", None),

@@ -88,7 +88,10 @@ def test_the_last_dump_is_covered_and_the_others_are_named(cli, two_files):
 def test_a_dump_that_the_query_names_is_covered_without_a_warning(cli, graph, two_files):
     name, earlier, later = two_files
     ran = cli(
-        "cypher", f"MATCH (o:Object {{dump: '{earlier}', class: '{name}'}}) RETURN count(o) AS n", "-f", "csv"
+        "cypher",
+        f"// who's in?\nMATCH (o:Object {{dump: '{earlier}', class: '{name}'}}) RETURN count(o) AS n",
+        "-f",
+        "csv",
     )
     assert (ran.stdout.split(), "no objects" in ran.stderr) == (["n", "5"], False)
     assert not graph.dump(later).info.has_objects

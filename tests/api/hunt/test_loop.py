@@ -3,15 +3,17 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from heapgraph.api.hunt.loop import Hunt
+from heapgraph.api.leaks.budget import over_budget
 from heapgraph.capture.recorder import Recorder
 from heapgraph.diagnosis.evidence import Intake, ProcessEvidence, dumps_to_weigh
 from heapgraph.diagnosis.growth.observations import Observations
 from heapgraph.diagnosis.memory.causes import ProcessMemory
-from heapgraph.diagnosis.verdict import judge
+from heapgraph.diagnosis.verdict import judge, rank_processes
 from heapgraph.diagnosis.watchlist import watchlist
 from support.evidence import MB, array_evidence, memory_figures
 from support.live import Notes
@@ -44,6 +46,7 @@ class Scripted:
         has_size=True,
         killed_at=math.inf,
         declines_from=math.inf,
+        loads=None,
     ):
         vars(self).update(locals())
         self.pid, self.diagnosis, self.loaded_at = 7, None, START
@@ -54,8 +57,8 @@ class Scripted:
         self.traced_seconds, self.tracing_since = 0, None
         self.read()
 
-    def hunted(self, seconds=600, every=10):
-        Hunt(self, seconds, every, self.notes, self.clock).run()
+    def hunted(self, seconds=600, every=10, stop_at_leak=True):
+        Hunt(self, seconds, every, self.notes, self.clock, stop_at_leak).run()
         self.examine()
         return self
 
@@ -110,7 +113,7 @@ class Scripted:
             self.recorder.add("dump", work=int(self.work(now)), file=f"{round_number}/x", dump_time=str(now))
 
     def examine(self):
-        dumps = self.timeline.dumps
+        dumps = self.timeline.dumps[: self.loads]
         if len(dumps) > 1:
             weighed = [dumps[at] for at in dumps_to_weigh([each.work for each in dumps])]
             evidence = self._of(weighed)
@@ -304,3 +307,34 @@ def test_declined_dumps_lose_no_verdict_and_clear_no_later_growth():
     late = Scripted(lambda t: 1000 + steady(max(t - 200, 0)), declines_from=60).hunted()
     assert late.diagnosis.reason.kind == "growth after the last dump"
     assert Scripted(declines_from=0).hunted().diagnosis.reason.kind == "too few dumps"
+
+
+def test_dumps_that_cannot_be_loaded_clear_no_later_growth():
+    late = Scripted(lambda t: 1000 + steady(max(t - 200, 0)), loads=3).hunted()
+    assert late.diagnosis.reason.kind == "growth after the last dump"
+
+
+def test_a_worker_whose_dumps_are_declined_is_no_bystander():
+    workers = [Scripted(declines_from=at).hunted().diagnosis for at in (math.inf, 0)]
+    assert rank_processes(workers) == [(1, False), (0, False)]
+
+
+def test_an_idle_process_proves_nothing_though_a_cache_fills():
+    cache = Scripted(steady, work=lambda t: 0, removals=["cache.rb:9"], evicts=True).hunted()
+    assert cache.diagnosis.outcome.flaw == "open"
+
+
+def test_an_excused_leak_does_not_end_the_hunt_and_its_budget_keeps_its_unit():
+    short, long = (Scripted(steady).hunted(stop_at_leak=stops) for stops in (True, False))
+    assert short.clock.seconds < 120 and long.clock.seconds > 590
+    for hunt in (short, long):
+        found = hunt.diagnosis
+        report = SimpleNamespace(
+            processes=[],
+            verdict=found.verdict,
+            suspects=found.suspects,
+            observed=found.observed,
+            dumps=range(3),
+        )
+        per_interval = (steady(10) - steady(0)) * hunt.entry_bytes
+        assert over_budget(report, per_interval / 2) and not over_budget(report, per_interval * 2)

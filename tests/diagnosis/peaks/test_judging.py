@@ -143,6 +143,12 @@ def test_the_kind_and_its_remedy(found, fields, frames, kind, cause):
     assert (peak.kind, peak.remedy.known, peak.dump is None) == (kind, cause, found is None)
 
 
+def test_a_dump_that_came_after_the_collection_does_not_make_garbage_native():
+    garbage = rise(share(None, 100), megabytes=100, marked_slots=[500_000, 501_000])
+    [peak] = peaks(garbage, heap=heap(live=1)._replace(is_collected=True))
+    assert (peak.kind, peak.dump) == ("garbage", None)
+
+
 def test_a_high_water_mark_from_before_the_watch_does_not_count():
     before = reading(1, 200, peak_rss_bytes=900 * MB)
     assert highest_rss(Timeline.of([before, reading(2, 210, peak_rss_bytes=900 * MB)])) == 210 * MB

@@ -135,7 +135,7 @@ module Heapgraph
       @snapshots_wanted -= 1 unless last
       @told_at = 0 # so that the client hears of it at once
       last&.discard
-      @rise.snapshot = Snapshot.new(@rss)
+      @rise.snapshot = Snapshot.new(@rss, @rise.collections_before_step)
     end
 
     def finish

@@ -20,7 +20,7 @@ module Heapgraph
     MAX_STACKS = 20
     MAX_DEPTH = 200
 
-    attr_reader :id, :top, :base
+    attr_reader :id, :top, :base, :collections_before_step
     attr_accessor :snapshot
 
     def initialize(id, base)
@@ -31,6 +31,7 @@ module Heapgraph
       @shares = {}.compare_by_identity
       @by_name = {}
       @gc = counters
+      @collections_before_step = @gc[:count]
       @marked_slots = [@gc[:heap_marked_slots]] * 2
       @ruby_bytes = @waiting_bytes = @largest_step = 0
       @site_sample = nil
@@ -94,6 +95,7 @@ module Heapgraph
     # Where no dump can be had, these tell what the memory was. Each collection sets malloc's increase back to 0.
     def count_allocations
       before, @gc = @gc, counters
+      @collections_before_step = before[:count]
       @largest_step = [@largest_step, @gc[:total_allocated_objects] - before[:total_allocated_objects]].max
       @marked_slots[1] = [@marked_slots[1], @gc[:heap_marked_slots]].max
       @ruby_bytes += [@gc[:malloc_increase_bytes] - (@gc[:count] == before[:count] ? before[:malloc_increase_bytes] : 0), 0].max

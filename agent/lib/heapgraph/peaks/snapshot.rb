@@ -10,8 +10,11 @@ module Heapgraph
 
     attr_reader :rss_bytes
 
-    def initialize(rss_bytes)
+    # `collections` is GC.count before the latest step of the rise.
+    def initialize(rss_bytes, collections)
       super(nil, nil)
+      @collections = collections
+      @is_collected = false
       @rss_bytes = rss_bytes
       @objects = GC.stat(:heap_live_slots)
       @forked = true
@@ -29,7 +32,7 @@ module Heapgraph
     end
 
     def discard
-      @dismiss.write("\n") unless @is_taken
+      @dismiss.write_nonblock("\n") unless @is_taken # `write` would give up Ruby's lock, and so delay the next snapshot
     rescue IOError, SystemCallError # the copy has gone by itself
       nil
     end
@@ -46,7 +49,7 @@ module Heapgraph
       end
       raise @failure if @failure
 
-      { rss_bytes: @rss_bytes, activities: @activities }
+      { rss_bytes: @rss_bytes, activities: @activities, is_collected: @is_collected }
     end
 
     private
@@ -75,6 +78,8 @@ module Heapgraph
     def prepare
       super
       @header[:at_peak] = true
+      @rss_bytes = [@rss_bytes, Memory.status[:rss_bytes]].max # beside a busy thread, the fork comes late
+      @is_collected = GC.count > @collections
       @activities = Threads.of_application.to_h { |thread| [Core.address(thread), Activity.of(thread)&.name] }.compact
     end
 
