@@ -33,8 +33,8 @@ def test_help_imports_nothing_heavy():
 def test_a_question_on_a_loaded_dump_needs_no_compiler(graph, examples):
     graph.dump(examples[0])
     imported = imported_by("top", examples[0])
-    assert "neo4j" in imported
-    assert not imported & {"heapgraph.capture", "numba", "numpy", "psutil", "arro3"}
+    assert "heapgraph.api.graph" in imported
+    assert not imported & {"heapgraph.capture", "numba", "neo4j"}
 
 
 def test_every_public_name_is_there_although_some_are_imported_late():

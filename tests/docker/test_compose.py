@@ -77,7 +77,7 @@ def test_the_build_context_has_every_file_that_the_build_reads(services):
     sent = {line[1:] for line in lines if line.startswith("!")}
     linked = {path.name for path in (outside.PROJECT / "src" / "heapgraph").iterdir() if path.is_symlink()}
     named = set(re.findall(r"/source/(\S+)", (DOCKER / "Dockerfile").read_text()))
-    assert sent == {"LICENSE", "README.md", "pyproject.toml", "src"} | linked | named
+    assert sent == {"LICENSE", "README.md", "pyproject.toml", "src", "agent/lib", "scripts"} | linked | named
     assert [name for name in sent if not (outside.PROJECT / name).exists()] == []
 
 

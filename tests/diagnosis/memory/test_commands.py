@@ -139,6 +139,7 @@ def test_without_proc_the_lines_are_merged():
         File.singleton_class.prepend(Module.new do
           define_method(:binread) { |path, *all| path.start_with?("/proc") ? raise(Errno::ENOENT) : super(path, *all) }
         end)
+        Heapgraph.const_get(:Linux).module_eval { remove_const(:SYSTEM_CALLS); const_set(:SYSTEM_CALLS, nil) }
         puts $$; gets
     """
     with running(script) as (_, pid), heapgraph.attach(pid) as process:

@@ -127,7 +127,8 @@ module Heapgraph
 
     # The block writes the heap. Arrays of 1 to 12 elements, at addresses in random order, tie the names to that very dump.
     def begin_sidecar
-      @roots = @stack_roots.take
+      @roots = @forked ? in_further_copy { @stack_roots.take } : @stack_roots.take # its garbage would be in the dump
+      @stack_roots.release
       witnesses = (1..12).to_a.shuffle(random: Random.new).map { |length| Array.new(length) }.sort_by(&:size)
       yield
       @header[:witnesses] = witnesses.map { |witness| Core.address(witness.clear) }

@@ -17,16 +17,14 @@ module Heapgraph
       end
     end
 
-    # Gives the address of its holder, its own address and a label for each root, and lets go of them.
+    # Gives the address of its holder, its own address and a label for each root.
     # They come as a single String, which adds no objects to the dump.
     def take
       @stacks.flat_map do |stack|
         holder = Core.address(stack.holder)
         labels = labels_of(stack)
-        stack.objects.each_with_index.flat_map { |object, at| [holder, address(object), labels[at]&.delete("\0")] }
+        stack.objects.each_with_index.flat_map { |object, at| [holder, address(object), labels[at]&.delete("\0\n")] }
       end.join("\0") << "\0"
-    ensure
-      release
     end
 
     def release
