@@ -24,17 +24,17 @@ class Slots(NamedTuple):
 
     size: Array
     is_tracer: Array
-    is_code_handle: Array  # an InstructionSequence, which reports the size of its code a second time
+    is_handle: Array  # it reports a second time the size of the code or the internal object that it wraps
     has_stack: Array  # a thread's or fiber's size includes its stack, which is not from malloc
 
 
 def note(tables: HeapTables, slots: Slots, header: Mapping[str, Any]) -> None:
     """Also takes the tracer's table out of the heap: it is there because of the dump, not the application."""
     sizes = tables.bytes
-    if header and slots.is_code_handle.any():  # a hunt's probes leave such handles behind
+    if header and slots.is_handle.any():  # the agent leaves such handles behind
         used = tables.used_bytes
-        sizes[slots.is_code_handle] = slots.size[slots.is_code_handle]
-        used[slots.is_code_handle] = 0
+        sizes[slots.is_handle] = slots.size[slots.is_handle]
+        used[slots.is_handle] = 0
         tables.bytes, tables.used_bytes = sizes, used
     contents = np.maximum(sizes - slots.size, 0)
     facts: dict[str, Any] = {}

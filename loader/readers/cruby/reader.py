@@ -131,7 +131,7 @@ class _Builder:
         return process_memory.Slots(
             np.array(self.records.slot_size),
             self._is_a(kinds.TRACER_STRUCT),
-            self._is_a("T_IMEMO/iseq"),
+            self._is_a("T_IMEMO/iseq") | self._is_a("ObjectSpace::InternalObjectWrapper"),
             has_stack,
         )
 
