@@ -8,7 +8,7 @@
 //   and numbers as keys are not listed, because paths spell them out.
 MATCH path = (entry:Object)-[:OWNS*0..2000]->(:Object {dump: $dump, address: $address})
 MATCH (hash)-[pair:REFERENCES]->(entry)
-WHERE pair.key IS NOT NULL
+WHERE pair.key IS NOT NULL AND hash.reachable = entry.reachable
 MATCH (key:Object {dump: $dump, address: pair.key})
 RETURN key.label AS key, key.class AS key_class, key.address AS key_address, hash.address AS hash,
        entry.address AS entry, length(path) AS steps
