@@ -87,7 +87,7 @@ def memory(ruby: str = "ruby") -> None:
         server, seen = psutil.Process(child.pid), []
         time.sleep(SETTLING_SECONDS)
         before = anonymous_bytes()
-        print(during_a_hunt(child.pid, look))
+        print(during_a_hunt(child.pid, look, "--for", "40s"))
         time.sleep(SETTLING_SECONDS)
         # A copy that ends between two reads is counted twice, so a lone reading is no peak.
         peak = max(map(min, pairwise(seen)))
@@ -113,7 +113,7 @@ def yjit(ruby: str, hunts: str = "5") -> None:
     with program(ruby, *options) as hunted, program(ruby, *options) as twin:
         before = ratio()
         for _ in range(int(hunts)):
-            answer = during_a_hunt(hunted.pid, lambda: drain() and None, "--every", "1s")
+            answer = during_a_hunt(hunted.pid, lambda: drain() and None, "--every", "1s", "--for", "15s")
         print(answer, f"time of a pass after {hunts} hunts: {ratio() / before:.2f} of before", sep="")
 
 
