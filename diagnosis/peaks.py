@@ -90,11 +90,8 @@ def _peak(
 ) -> Peak:
     is_fatal = _is_fatal(group[-1][0], timeline)
     rise, blame = group[-1] if is_fatal else max(group, key=lambda each: each[0].bytes)
-    dumped = [
-        heaps[each.id]
-        for each, _ in group
-        if each.id in heaps and not _is_late(heaps[each.id], each, parameters)
-    ]
+    at_tops = (_as_at_the_top(heaps[each.id], each, parameters) for each, _ in group if each.id in heaps)
+    dumped = [each for each in at_tops if each]
     heap = max(dumped, key=lambda each: each.rise_bytes, default=None)
     kind = _kind_by_dump(heap, parameters) if heap else _kind_by_counters(rise, parameters)
     found = {"live": heap.live, "garbage": heap.dead, "native": heap.native_owners}[kind] if heap else []
@@ -126,10 +123,19 @@ def _peak(
     )
 
 
-def _is_late(heap: PeakHeap, rise: Rise, parameters: Parameters) -> bool:
-    """A dump after Ruby's objects were freed would pass for one of native memory."""
-    is_empty = _kind_by_dump(heap, parameters) == "native"
-    return heap.is_collected and is_empty and _kind_by_counters(rise, parameters) != "native"
+def _as_at_the_top(heap: PeakHeap, rise: Rise, parameters: Parameters) -> PeakHeap | None:
+    """A dump may come just after the work. What was alive then passes for garbage or, once freed, for native."""
+    kind, (before, during) = _kind_by_dump(heap, parameters), rise.marked_slots
+    if kind == "native" and heap.is_collected and _kind_by_counters(rise, parameters) != "native":
+        return None
+    died = during - before - sum(each.objects for each in heap.live)
+    has_survived = _has_survivors(rise, parameters) and is_most(died, sum(each.objects for each in heap.dead))
+    return heap._replace(live=heap.dead, dead=[], holder=None) if kind == "garbage" and has_survived else heap
+
+
+def _has_survivors(rise: Rise, parameters: Parameters) -> bool:
+    before, during = rise.marked_slots
+    return during - before >= max(parameters.peak_survivors, parameters.peak_survivor_share * before)
 
 
 def _is_exact(rise: Rise, line: str | None) -> bool:
@@ -234,8 +240,7 @@ def _kind_by_dump(heap: PeakHeap, parameters: Parameters) -> PeakKind:
 
 
 def _kind_by_counters(rise: Rise, parameters: Parameters) -> PeakKind:
-    before, during = rise.marked_slots
-    if during - before >= max(parameters.peak_survivors, parameters.peak_survivor_share * before):
+    if _has_survivors(rise, parameters):
         return "live"
     if rise.ruby_bytes < parameters.ruby_share_of_peak * rise.bytes:
         return "native"

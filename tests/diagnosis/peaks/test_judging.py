@@ -130,8 +130,8 @@ RECORDS = ["/gems/activerecord-8.0.0/lib/active_record/relation.rb:9:in load", *
         (heap(live=200), {}, RECORDS, "live", "all-records"),
         (heap(live=250, name="String", objects=1), {}, EXPORT, "live", "whole-file-built"),
         (heap(live=250, name="String", objects=1), {}, READING, "live", "whole-file-read"),
-        (heap(live=5, dead=250), {}, READING, "garbage", "no-buffer"),
-        (heap(live=5, dead=250), {}, EXPORT, "garbage", "large-garbage"),
+        (heap(live=5, dead=250), {"marked_slots": [500_000, 510_000]}, READING, "garbage", "no-buffer"),
+        (heap(live=5, dead=250), {"marked_slots": [500_000, 510_000]}, EXPORT, "garbage", "large-garbage"),
         (heap(live=1, dead=2, owners=[PeakClass("Image", 90, 3600)]), {}, EXPORT, "native", "not-closed"),
         (None, {}, EXPORT, "live", "all-at-once"),
         (None, {"marked_slots": [500_000, 501_000], "ruby_bytes": MB}, EXPORT, "native", "not-closed"),
@@ -147,6 +147,13 @@ def test_a_dump_that_came_after_the_collection_does_not_make_garbage_native():
     garbage = rise(share(None, 100), megabytes=100, marked_slots=[500_000, 501_000])
     [peak] = peaks(garbage, heap=heap(live=1)._replace(is_collected=True))
     assert (peak.kind, peak.dump) == ("garbage", None)
+
+
+def test_dead_objects_that_had_survived_collections_were_alive_at_the_top():
+    [peak] = peaks(
+        rise(share(None, 300), marked_slots=[10_000, 900_000]), heap=heap(dead=250, objects=880_000)
+    )
+    assert (peak.kind, peak.classes[0].objects, peak.holder) == ("live", 880_000, None)
 
 
 def test_a_high_water_mark_from_before_the_watch_does_not_count():

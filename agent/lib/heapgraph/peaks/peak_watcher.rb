@@ -49,7 +49,7 @@ module Heapgraph
     def initialize
       @rises = {} # those that count, each with the number of its latest news
       @news = @last_id = 0
-      @rise = nil
+      @rise = @unforked = nil
       @snapshots_wanted = 1
       @rss, @highest = Memory.status.values_at(:rss_bytes, :peak_rss_bytes)
       @floor = @rss
@@ -77,15 +77,23 @@ module Heapgraph
 
     private
 
-    # Only this thread cleans up. So no look is cut in two, and a forked child leaves its parent's snapshots alone.
-    def watch
+    # Only the watching thread cleans up. So no look is cut in two, and a forked child leaves its parent's snapshots alone.
+    def watch(pause = 0)
       while @is_on
-        sleep(Work.apart(at_most: 100_000) { timed_look })
+        sleep pause
         check_for_deadlock
+        pause = Work.apart(at_most: 100_000) { timed_look }
+        return fork_snapshot(pause) if @unforked
       end
-    ensure
       @rise&.close
       [*@rises.keys, @rise].each { |rise| rise&.snapshot&.discard }
+    end
+
+    # A new thread would wait for Ruby's lock, and the top may be gone by then. So this one forks, and a new one watches.
+    def fork_snapshot(pause)
+      snapshot, @unforked = @unforked, nil
+      Threads.start { watch(pause) }
+      snapshot.keep_copy
     end
 
     # Returns the seconds until the next look.
@@ -135,7 +143,7 @@ module Heapgraph
       @snapshots_wanted -= 1 unless last
       @told_at = 0 # so that the client hears of it at once
       last&.discard
-      @rise.snapshot = Snapshot.new(@rss, @rise.collections_before_step)
+      @unforked = @rise.snapshot = Snapshot.new(@rss, @rise.collections_before_step)
     end
 
     def finish

@@ -24,7 +24,22 @@ module Heapgraph
       @limit.stay_near_peak(PEAK_FACTOR)
       @channel, @channel_in_copy = UNIXSocket.pair
       @dismissal, @dismiss = IO.pipe
-      @thread = Threads.start { keep_copy }
+      @thread = Thread.current
+    end
+
+    # Forks, and returns when the copy has gone. The thread that made the snapshot calls it, and then ends.
+    # Both ends of the pipe and of the channel stay open until the end, so that no write raises SIGPIPE.
+    def keep_copy
+      check_room_for_copy
+      ForkedTask.new([@channel_in_copy], prepare: -> { prepare }, forked: -> { let_go }, requester: @dismissal).run do
+        receive_files
+        write_as_copy
+      end
+    rescue StandardError => e
+      @failure = e
+    ensure
+      let_go
+      [@channel, @dismiss, @channel_in_copy, @dismissal].each(&:close)
     end
 
     def to_h
@@ -61,24 +76,9 @@ module Heapgraph
       nil
     end
 
-    # Both ends of the pipe and of the channel stay open until the end, so that no write raises SIGPIPE.
-    def keep_copy
-      check_room_for_copy
-      ForkedTask.new([@channel_in_copy], prepare: -> { prepare }, forked: -> { let_go }, requester: @dismissal).run do
-        receive_files
-        write_as_copy
-      end
-    rescue StandardError => e
-      @failure = e
-    ensure
-      let_go
-      [@channel, @dismiss, @channel_in_copy, @dismissal].each(&:close)
-    end
-
     def prepare
       super
       @header[:at_peak] = true
-      @rss_bytes = [@rss_bytes, Memory.status[:rss_bytes]].max # beside a busy thread, the fork comes late
       @is_collected = GC.count > @collections
       @activities = Threads.of_application.to_h { |thread| [Core.address(thread), Activity.of(thread)&.name] }.compact
     end
