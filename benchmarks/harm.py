@@ -69,9 +69,11 @@ def during_a_hunt(pid: int, step: Callable[[], None], *options: str) -> str:
 
 
 def memory(ruby: str = "ruby") -> None:
-    def anonymous_bytes() -> int:
+    """An undisturbed twin runs beside it, since from Ruby 3.4 this heap also grows by itself."""
+
+    def anonymous_bytes(pid: int) -> int:
         """Of the process and its copies, with each shared page counted once."""
-        total = 0
+        total, server = 0, psutil.Process(pid)
         for process in [server, *server.children(recursive=True)]:
             with suppress(OSError, IndexError):
                 total += int(
@@ -80,20 +82,17 @@ def memory(ruby: str = "ruby") -> None:
         return total << 10
 
     def look() -> None:
-        seen.append(anonymous_bytes())
+        seen.append(anonymous_bytes(hunted.pid) / anonymous_bytes(twin.pid))
         time.sleep(0.1)
 
-    with program(ruby, "-e", LARGE) as child:
-        server, seen = psutil.Process(child.pid), []
+    seen: list[float] = []
+    with program(ruby, "-e", LARGE) as hunted, program(ruby, "-e", LARGE) as twin:
         time.sleep(SETTLING_SECONDS)
-        before = anonymous_bytes()
-        print(during_a_hunt(child.pid, look, "--for", "40s"))
+        print(during_a_hunt(hunted.pid, look, "--for", "40s"))
         time.sleep(SETTLING_SECONDS)
-        # A copy that ends between two reads is counted twice, so a lone reading is no peak.
-        peak = max(map(min, pairwise(seen)))
-        print(
-            f"before {before / 1e6:.0f} MB; during {peak / before:.2f}; after {anonymous_bytes() / before:.2f}"
-        )
+        look()
+    # A copy that ends between two reads is counted twice, so a lone reading is no peak.
+    print(f"during {max(map(min, pairwise(seen))):.2f}; after {seen[-1]:.2f}")
 
 
 def yjit(ruby: str, hunts: str = "5") -> None:

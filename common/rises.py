@@ -55,7 +55,7 @@ class PeakDump(NamedTuple):
     dump_time: str  # the `time` of its sidecar
     rss_bytes: int
     activities: dict[int, str]  # what each thread was doing, by its address
-    is_collected: bool  # a GC ran between the step that called for it and the fork
+    is_collected: bool  # objects were freed between the step that called for it and the fork
 
 
 @dataclass(frozen=True)

@@ -126,11 +126,15 @@ def _peak(
 def _as_at_the_top(heap: PeakHeap, rise: Rise, parameters: Parameters) -> PeakHeap | None:
     """A dump may come just after the work. What was alive then passes for garbage or, once freed, for native."""
     kind, (before, during) = _kind_by_dump(heap, parameters), rise.marked_slots
-    if kind == "native" and heap.is_collected and _kind_by_counters(rise, parameters) != "native":
+    if kind == "native" and heap.is_collected and _is_rubys(rise, parameters):
         return None
     died = during - before - sum(each.objects for each in heap.live)
     has_survived = _has_survivors(rise, parameters) and is_most(died, sum(each.objects for each in heap.dead))
     return heap._replace(live=heap.dead, dead=[], holder=None) if kind == "garbage" and has_survived else heap
+
+
+def _is_rubys(rise: Rise, parameters: Parameters) -> bool:
+    return rise.ruby_bytes >= parameters.ruby_share_of_peak * rise.bytes
 
 
 def _has_survivors(rise: Rise, parameters: Parameters) -> bool:
@@ -139,7 +143,7 @@ def _has_survivors(rise: Rise, parameters: Parameters) -> bool:
 
 
 def _is_exact(rise: Rise, line: str | None) -> bool:
-    is_traced = any(f"{site.file}:{site.line}" == line for site in rise.sites[:1])
+    is_traced = any(f"{site.file}:{site.line}" == line for site in rise.sites)
     return is_traced or not is_most(rise.waiting_bytes, rise.bytes)
 
 
@@ -212,8 +216,8 @@ def _with_allocating_line(
     stacks: list[WeightedStack], rise: Rise, parameters: Parameters
 ) -> list[WeightedStack]:
     """A stack that was sampled after a short burst shows where the thread waits. Tracing shows the line before."""
-    site = rise.sites[0] if rise.sites else None
-    if not site or site.share < parameters.peak_line_share or not is_own(site.file):
+    site = next((each for each in rise.sites if is_own(each.file)), None)
+    if not site or site.share < parameters.peak_line_share:
         return stacks
     place = f"{site.file}:{site.line}"
     if not stacks:
@@ -242,7 +246,7 @@ def _kind_by_dump(heap: PeakHeap, parameters: Parameters) -> PeakKind:
 def _kind_by_counters(rise: Rise, parameters: Parameters) -> PeakKind:
     if _has_survivors(rise, parameters):
         return "live"
-    if rise.ruby_bytes < parameters.ruby_share_of_peak * rise.bytes:
+    if not _is_rubys(rise, parameters):
         return "native"
     return "garbage" if rise.bytes <= parameters.max_garbage_bytes else "live"
 

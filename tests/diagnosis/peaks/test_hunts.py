@@ -86,7 +86,7 @@ def test_the_work_that_feeds_a_leak_is_named_though_all_work_passes_its_line(gra
             ("runaway", "live", [7]),
             ("ledger_mail", "live", [7, 11]),
             ("checksums", "garbage", [9]),
-            ("scratch_tables", "native", [11]),
+            ("scratch_tables", "native", [10, 11]),
         ]
     ],
 )

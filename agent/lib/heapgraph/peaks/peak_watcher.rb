@@ -143,7 +143,7 @@ module Heapgraph
       @snapshots_wanted -= 1 unless last
       @told_at = 0 # so that the client hears of it at once
       last&.discard
-      @unforked = @rise.snapshot = Snapshot.new(@rss, @rise.collections_before_step)
+      @unforked = @rise.snapshot = Snapshot.new(@rss, @rise.freed_before_step)
     end
 
     def finish

@@ -20,7 +20,7 @@ module Heapgraph
     MAX_STACKS = 20
     MAX_DEPTH = 200
 
-    attr_reader :id, :top, :base, :collections_before_step
+    attr_reader :id, :top, :base, :freed_before_step
     attr_accessor :snapshot
 
     def initialize(id, base)
@@ -31,9 +31,9 @@ module Heapgraph
       @shares = {}.compare_by_identity
       @by_name = {}
       @gc = counters
-      @collections_before_step = @gc[:count]
+      @freed_before_step = @gc[:total_freed_objects]
       @marked_slots = [@gc[:heap_marked_slots]] * 2
-      @ruby_bytes = @waiting_bytes = @largest_step = 0
+      @ruby_bytes = @waiting_bytes = @step_objects = 0
       @site_sample = nil
       @is_over = false
       @snapshot = nil
@@ -59,11 +59,11 @@ module Heapgraph
     end
 
     # Tracing is worth its cost only where the stacks were mostly sampled while their threads waited,
-    # and it stays small only where the steps are.
+    # and it stays small only where the latest steps are.
     def sample_sites
       return @site_sample.step(@top) if @site_sample
 
-      @site_sample = SiteSample.new(@top) if counts? && 2 * @waiting_bytes > bytes && @largest_step < SiteSample::MAX_STEP_OBJECTS
+      @site_sample = SiteSample.new(@top) if counts? && 2 * @waiting_bytes > bytes && @step_objects < SiteSample::MAX_STEP_OBJECTS
     end
 
     def close
@@ -89,14 +89,14 @@ module Heapgraph
     end
 
     def counters
-      GC.stat.slice(:count, :heap_marked_slots, :heap_allocated_pages, :malloc_increase_bytes, :total_allocated_objects)
+      GC.stat.slice(:count, :heap_marked_slots, :heap_allocated_pages, :malloc_increase_bytes, :total_allocated_objects, :total_freed_objects)
     end
 
     # Where no dump can be had, these tell what the memory was. Each collection sets malloc's increase back to 0.
     def count_allocations
       before, @gc = @gc, counters
-      @collections_before_step = before[:count]
-      @largest_step = [@largest_step, @gc[:total_allocated_objects] - before[:total_allocated_objects]].max
+      @freed_before_step = before[:total_freed_objects]
+      @step_objects = [@step_objects / 2, @gc[:total_allocated_objects] - before[:total_allocated_objects]].max
       @marked_slots[1] = [@marked_slots[1], @gc[:heap_marked_slots]].max
       @ruby_bytes += [@gc[:malloc_increase_bytes] - (@gc[:count] == before[:count] ? before[:malloc_increase_bytes] : 0), 0].max
       @ruby_bytes += [@gc[:heap_allocated_pages] - before[:heap_allocated_pages], 0].max * Memory::HEAP_PAGE_SIZE

@@ -7,7 +7,8 @@ module Heapgraph
     LONGEST_SECONDS = 0.5
     MAX_RECORDS = 30_000
     MAX_STEP_OBJECTS = 100_000
-    MAX_SITES = 3
+    MAX_SITES = 5
+    NATIVE_SHARE = 0.1
     ROOM_FACTOR = 4 # times RSS
 
     # Each is [file, line, share of the step].
@@ -50,20 +51,32 @@ module Heapgraph
     def measure(gain)
       return unless Tracing.on_for?(self)
 
-      answer = ForkedTask.new([], forked: -> { Tracing.stop_for(self) }, seconds: Memory::TIMEOUT_SECONDS).run { largest_sites.join("\0") }
+      answer = ForkedTask.new([], forked: -> { Tracing.stop_for(self) }, seconds: Memory::TIMEOUT_SECONDS).run { largest_sites(gain).join("\0") }
       @sites = answer.split("\0").each_slice(3).map { |file, line, bytes| [file, line.to_i, bytes.to_f / gain] }
     ensure
       Tracing.stop_for(self)
     end
 
-    def largest_sites
+    # Where Ruby's objects explain little of the gain, it is put down to each site that makes wrappers of C data.
+    def largest_sites(gain)
       ObjectSpace.trace_object_allocations_stop
-      bytes = Hash.new(0)
+      bytes, wrappers = Hash.new(0), Hash.new(0)
       ObjectSpace.each_object do |object|
-        line = ObjectSpace.allocation_sourceline(object) or next
-        bytes[[ObjectSpace.allocation_sourcefile(object), line]] += ObjectSpace.memsize_of(object)
+        file = ObjectSpace.allocation_sourcefile(object)
+        next if file.nil? || Core.own_file?(file) || file.match?(/\A<internal:|\n/)
+
+        bytes[site = [file, ObjectSpace.allocation_sourceline(object)]] += ObjectSpace.memsize_of(object)
+        wrappers[site] += 1 if wrapper?(object)
       end
-      bytes.reject { |(file, _), _| file.nil? || Core.own_file?(file) || file.include?("\n") }.max_by(MAX_SITES, &:last)
+      return bytes.max_by(MAX_SITES, &:last) if wrappers.empty? || bytes.values.sum > gain * NATIVE_SHARE
+
+      wrappers.max_by(MAX_SITES, &:last).map { |site, _| [site, gain] }
+    end
+
+    # Ruby's own classes have no source.
+    def wrapper?(object)
+      Errors.suppress { Object.const_source_location(Introspection.class_name(object)).any? } &&
+        ObjectSpace.dump(object).include?('"type":"DATA"')
     end
   end
   private_constant :SiteSample

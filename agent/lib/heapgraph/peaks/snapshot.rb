@@ -10,10 +10,10 @@ module Heapgraph
 
     attr_reader :rss_bytes
 
-    # `collections` is GC.count before the latest step of the rise.
-    def initialize(rss_bytes, collections)
+    # `freed` counts the objects that had been freed before the latest step of the rise.
+    def initialize(rss_bytes, freed)
       super(nil, nil)
-      @collections = collections
+      @freed = freed
       @is_collected = false
       @rss_bytes = rss_bytes
       @objects = GC.stat(:heap_live_slots)
@@ -79,7 +79,7 @@ module Heapgraph
     def prepare
       super
       @header[:at_peak] = true
-      @is_collected = GC.count > @collections
+      @is_collected = GC.stat(:total_freed_objects) > @freed
       @activities = Threads.of_application.to_h { |thread| [Core.address(thread), Activity.of(thread)&.name] }.compact
     end
 
