@@ -46,16 +46,22 @@ class PeakWatch:
         self._activities: list[dict[str, Any]] = []
         self._recorded: tuple[float, list[dict[str, Any]]] = (time.monotonic(), [])
         self._attempts = self._discards = 0
-        self._is_stopping = False
+        self._is_stopping = self._is_dumping = False
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
 
     def wait_for_calm(self) -> None:
-        """A dump in the middle of a peak would show its memory as growth. A rise that lasts longer may be a leak."""
-        deadline = time.monotonic() + _CALM_SECONDS
-        while self._thread.is_alive() and time.monotonic() < deadline:
-            records = [known.record for known in list(self._rises.values())]
-            if all(record["is_over"] or record["seconds"] > _CALM_SECONDS for record in records):
+        """A dump in the middle of a peak would show its memory as growth, and its GC would end a snapshot.
+
+        A rise that lasts longer may be a leak.
+        """
+        began = time.monotonic()
+        while self._thread.is_alive():
+            waited, rises = time.monotonic() - began, list(self._rises.values())
+            is_rising = any(
+                not each.record["is_over"] and each.record["seconds"] <= _CALM_SECONDS for each in rises
+            )
+            if not ((is_rising and waited < _CALM_SECONDS) or (self._is_dumping and waited < _STOP_SECONDS)):
                 return
             time.sleep(_PAUSE_SECONDS)
 
@@ -137,9 +143,11 @@ class PeakWatch:
     def _dump(self, known: _Known, snapshot: dict[str, Any]) -> None:
         self._attempts += not known.is_dumped
         # A snapshot is ended as soon as it would take memory. The rise is then judged by its counters.
+        self._is_dumping = True
         with suppress(CaptureError):
             self._recorder.dump_peak(self._process, known.record["id"])
             known.is_dumped = True
+        self._is_dumping = False
 
 
 def _is_waiting(known: _Known) -> bool:

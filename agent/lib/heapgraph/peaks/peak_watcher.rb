@@ -137,8 +137,8 @@ module Heapgraph
 
     def take_snapshot
       last = @rise.snapshot
-      return if last ? @rss - @rise.base < (last.rss_bytes - @rise.base) * SNAPSHOT_FACTOR : !@snapshots_wanted.positive?
-      return if @rss - @rise.base < @rise.bytes / SNAPSHOT_FACTOR # it has come down again
+      return if last ? @rise.bytes < (last.rss_bytes - @rise.base) * SNAPSHOT_FACTOR : !@snapshots_wanted.positive?
+      return if @rss - @rise.base < @rise.bytes / 2 || @rss <= last&.rss_bytes.to_i # it has come down again
 
       @snapshots_wanted -= 1 unless last
       @told_at = 0 # so that the client hears of it at once

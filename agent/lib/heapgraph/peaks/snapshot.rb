@@ -36,7 +36,7 @@ module Heapgraph
         write_as_copy
       end
     rescue StandardError => e
-      @failure = e
+      Errors.log(@failure = e)
     ensure
       let_go
       [@channel, @dismiss, @channel_in_copy, @dismissal].each(&:close)
