@@ -2,7 +2,7 @@
 
 python benchmarks/harm.py memory [RUBY]
 python benchmarks/harm.py yjit RUBY [HUNTS]
-python benchmarks/harm.py hunt PID 'COMMAND THAT SENDS TRAFFIC'
+python benchmarks/harm.py hunt PID 'COMMAND THAT SENDS TRAFFIC' [OPTIONS OF HUNT]
 python benchmarks/harm.py peaks PID 'COMMAND THAT SENDS TRAFFIC' [PAIRS]
 
 PID is a warm server with the agent, and the command sends the same few requests each time.
@@ -122,11 +122,11 @@ def seconds_of(traffic: str) -> float:
     return time.monotonic() - began
 
 
-def hunt(pid: str, traffic: str) -> None:
+def hunt(pid: str, traffic: str, *options: str) -> None:
     server, hunted = psutil.Process(int(pid)), []
     plain = [seconds_of(traffic) for _ in range(6)]
     before, began = server.memory_info().rss, time.monotonic()
-    print(during_a_hunt(int(pid), lambda: hunted.append(seconds_of(traffic))))
+    print(during_a_hunt(int(pid), lambda: hunted.append(seconds_of(traffic)), *options))
     took, after = time.monotonic() - began, server.memory_info().rss
     plain += [seconds_of(traffic) for _ in range(6)]
     throughput = statistics.mean(plain) / statistics.mean(hunted)
