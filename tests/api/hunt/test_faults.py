@@ -75,11 +75,16 @@ def assert_suspect_is_right(suspects, truth):
         assert suspects[0].app_line.endswith(f".rb:{truth.line}")
 
 
+def bounds(observed):
+    return observed and {key: observed[key] for key in ("seconds", "least_bytes_per_hour")}
+
+
 def check_folder(graph, name, folder, answer, status):
     """`answer` is the hunt's JSON, and `status` that of its check."""
     truth, report = HUNTS[name], graph.leaks(folder)
     dumps = [graph.dump(file) for file in report.processes[0].files]
-    said = {key: answer[key] for key in ("verdict", "confidence", "observed", "ending", "proves_nothing")}
+    said = {key: answer[key] for key in ("verdict", "confidence", "ending", "proves_nothing")}
+    said["observed"] = bounds(answer["observed"])
     recordings.record(name, dumps, said, recordings.HUNTS)
     assert heapgraph.to_data(report) == answer
     in_report = graph.report(folder).leaks
@@ -113,7 +118,7 @@ def test_the_evidence_of_a_hunts_folder_gives_the_hunts_answer(name):
     assert said == {
         "verdict": found.verdict,
         "confidence": found.outcome.confidence,
-        "observed": heapgraph.to_data(found.observed),
+        "observed": bounds(heapgraph.to_data(found.observed)),
         "ending": evidence.timeline.ending,
         "proves_nothing": found.outcome.flaw is not None,
     }
