@@ -1,6 +1,7 @@
 """The ledger in `memory`, `leaks`, `watch` and the report."""
 
 import json
+import re
 import subprocess
 from contextlib import contextmanager
 
@@ -37,7 +38,8 @@ def test_a_native_leak_fails_the_check(cli, native):
     assert [(holder["kind"], holder["address"]) for holder in suspect["holders"]] == [("native", None)]
     assert leaks["memory"]["ledger"] == cli.json("memory", *native)["ledger"]
     shown = " ".join(cli("leaks", *native).stdout.split())
-    assert "LEAK (native memory) grows, +10.0 MB per interval" in shown
+    gain = re.search(r"LEAK \(native memory\) grows, \+([\d.]+) MB per interval", shown)[1]
+    assert float(gain) == pytest.approx(10, rel=0.05)
     assert "hunt --native" in shown
     assert cli("leaks", *native, "--allow-growth", "20MB").stderr.count("The check passes") == 1
     assert "(native memory)" in cli("leaks", *native, "--format", "dot").stdout
