@@ -169,6 +169,10 @@ class AgentProcess(LiveProcess):
     def trace_while_connected(self) -> None:
         self.ask("trace on while-connected")
 
+    def trace_until_dump(self) -> None:
+        """Like `trace_while_connected`, but it also stops as soon as a dump's copy has been forked."""
+        self.ask("trace on until-dump")
+
     def claim(self) -> None:
         """Be the only hunt in this process until the connection ends. Two would spoil each other's traces."""
         owner = f"{whoami()} (pid {os.getpid()}, since {datetime.now():%H:%M})"

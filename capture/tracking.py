@@ -53,6 +53,7 @@ class Tracked(NamedTuple):
     sizes: dict[str, int | None]
     # As `file:line`, the code that names a holder and can remove entries. A suspect without `names` is missing.
     removals: dict[str, list[str]]
+    evictions: dict[str, list[str]]  # those of the removals that depend on a size or an age
     unwatched: str | None  # why no stacks will come, if probes would have harmed the process
 
 
@@ -91,7 +92,7 @@ def census(process: AgentProcess) -> list[Container]:
 def track(process: AgentProcess, requests: Sequence[TrackRequest]) -> Tracked:
     """Have the agent track these, until `untrack` or the end of the connection."""
     reply = _send(process, "track", (row for request in requests for row in _rows(request)))
-    return Tracked(reply["sizes"], reply["removals"], reply.get("unwatched"))
+    return Tracked(reply["sizes"], reply["removals"], reply["evictions"], reply.get("unwatched"))
 
 
 def watch_too(process: AgentProcess, places: Mapping[str, Sequence[Place]]) -> None:

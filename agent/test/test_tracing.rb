@@ -16,10 +16,25 @@ class TestTracing < AgentTest
 
   def test_a_process_that_allocates_in_large_bursts_is_not_traced
     assert_match(/allocates \d+ objects at a stretch/, ruby(<<~RUBY))
-      Array.new(600_000) { Object.new }.clear
+      kept = Array.new(600_000) { Object.new }.then { |all| all.each_slice(50).map(&:first).tap { all.clear } } # they keep the pages
       GC.start
       Thread.new { loop { Array.new(400_000) { Object.new }.clear; sleep 0.2 } }
       #{START} rescue puts $!.message
+    RUBY
+  end
+
+  def test_tracing_for_a_dump_stops_while_the_copy_still_writes
+    assert_equal "true\nfalse\n", ruby(<<~RUBY)
+      tracing = Heapgraph.const_get(:Tracing)
+      Heapgraph.const_get(:Dump).prepend(Module.new { def write_heap; sleep 0.01 until File.exist?("seen"); super; end })
+      (client = UNIXSocket.new("\#$$.sock")).gets
+      ["trace on until-dump", "dump fork"].each { |command| client.puts command; client.gets }
+      p tracing.on?
+      %w[heap names].each { |name| File.open(name, "w") { |file| client.send_io(file) } }
+      3000.times { sleep 0.01 if tracing.on? }
+      p tracing.on?
+      File.write("seen", "")
+      client.gets
     RUBY
   end
 

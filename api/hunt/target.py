@@ -102,7 +102,7 @@ class Target:
     def start_tracing(self) -> None:
         with self._optional("no tracing", "So the dumps have no allocation sites."):
             if not self.process.stats().tracing:
-                self.process.trace_while_connected()
+                self.process.trace_until_dump()
                 self._traces = True
 
     def dump(self, round_number: int) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from heapgraph.api.hunt.evictions import evictions_among
 from heapgraph.api.hunt.requests import Plan, places_to_watch
 from heapgraph.capture import tracking
 from heapgraph.capture.agent import AgentProcess
@@ -74,7 +73,6 @@ class Tracker:
                 continue
             first = self._plans.setdefault(key, plan)
             self._first_work.setdefault(key, self._recorder.timeline.readings[-1].work)
-            removals = tracked.removals.get(key)
             self._recorder.add(
                 "track",
                 key=key,
@@ -83,8 +81,8 @@ class Tracker:
                 trend=first.watched.trend,
                 is_whole=first.is_whole,
                 is_probed=bool(request.places or request.names) and not tracked.unwatched,
-                removals=removals,
-                evictions=evictions_among(removals or [], self._process.pid),
+                removals=tracked.removals.get(key),
+                evictions=tracked.evictions.get(key, []),
             )
 
     def sizes_in(self, sample: Sample) -> dict[str, int]:

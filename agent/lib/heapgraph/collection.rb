@@ -14,12 +14,12 @@ module Heapgraph
         GC.start(full_mark: full, immediate_sweep: true)
       end
 
-      private
-
       def too_early?
         IGNORES_EMPTY_PAGES && GC.stat(:heap_empty_pages).positive? &&
           GC.stat(:heap_marked_slots) > GC.stat(:heap_available_slots) * (1 - FREE_SHARE)
       end
+
+      private
 
       # Garbage of the agent's own takes the pages, as the application's would have.
       def use_empty_pages

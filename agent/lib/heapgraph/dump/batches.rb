@@ -5,10 +5,7 @@ module Heapgraph
   # would write to pages that the copy shares with the application. So short-lived copies of the copy each name a part.
   class Batches
     OBJECT_BYTES = 80 # of a slot, with its share of a page that is copied for it
-    # About how many batches a heap is cut into. A batch that makes much garbage takes several copies.
-    BATCHES = 32
     OBJECTS_AT_ONCE = 16
-    MIN_OBJECTS = 10_000
 
     # `fork` runs a block in a copy, and returns its value as text.
     def initialize(sidecar, garbage_bytes, addresses, &fork)
@@ -18,8 +15,9 @@ module Heapgraph
       @names = Names.new(sidecar, heap_holds_still: true, addresses: addresses)
     end
 
+    # Naming an object makes at least one more. A batch that makes more garbage takes several copies.
     def write
-      size = [GC.stat(:heap_live_slots) / BATCHES, MIN_OBJECTS].max
+      size = @garbage_bytes.to_i / OBJECT_BYTES
       batch = [Names::GLOBALS]
       ObjectSpace.each_object { |object| name_all(batch) if (batch << object).size == size }
       name_all(batch)

@@ -23,8 +23,8 @@ module Heapgraph
       @stack_roots = nil
     end
 
-    # A forked dump is abandoned as soon as `requester`, an IO, hangs up.
-    def take(gc:, fork:, requester: nil)
+    # A forked dump is abandoned as soon as `requester`, an IO, hangs up. The block is called once a copy is at work.
+    def take(gc:, fork:, requester: nil, &begun)
       unless (locked = ONE_AT_A_TIME.try_lock)
         raise Declined.new("another dump is being written", "Wait until the other heapgraph command has ended.")
       end
@@ -34,7 +34,7 @@ module Heapgraph
       @forked ? check_room_for_copy : check_room_in_process
       Tracing.budget&.hold
       Collection.run(full: true) if (@may_collect = gc)
-      @forked ? write_in_copy(requester) : write_in_process
+      @forked ? write_in_copy(requester, begun) : write_in_process
     ensure
       let_go if locked
       ONE_AT_A_TIME.unlock if locked
@@ -86,9 +86,9 @@ module Heapgraph
     end
 
     # The copy itself only watches the memory limit, which the application's busy threads could keep this thread from doing.
-    def write_in_copy(requester)
-      watch = PageReuse.new(@rss_bytes) if @may_collect && !Collection::IGNORES_EMPTY_PAGES
-      callbacks = { prepare: -> { prepare }, forked: -> { let_go }, watch: watch }
+    def write_in_copy(requester, begun)
+      watch = PageReuse.new(@rss_bytes) if @may_collect
+      callbacks = { prepare: -> { prepare }, forked: -> { let_go }, begun: begun, watch: watch }
       ForkedTask.new([@heap_file, @names_file], **callbacks, requester: requester).run { write_as_copy }
     end
 

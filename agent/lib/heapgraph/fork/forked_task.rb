@@ -20,12 +20,13 @@ module Heapgraph
     end
 
     # The copy keeps only `files` open, and is given up after `seconds`, or as soon as `requester`, an IO, hangs up.
-    # `prepare` is called just before each fork, with the collector off, and `forked` after it. `watch` is called
-    # with the copy's pid while it works. It gives the seconds until its next call, or raises to end the copy.
-    def initialize(files, prepare: nil, forked: nil, watch: nil, seconds: nil, requester: ForkedTask.dismissal)
+    # `prepare` is called just before each fork, with the collector off, `forked` after it, and `begun` once a copy runs.
+    # `watch` is called with the copy's pid while it works. It gives the seconds until its next call, or raises to end the copy.
+    def initialize(files, prepare: nil, forked: nil, begun: nil, watch: nil, seconds: nil, requester: ForkedTask.dismissal)
       @files = files
       @prepare = prepare
       @forked = forked
+      @begun = begun
       @seconds = seconds
       @requester = requester
       @watch = watch
@@ -63,6 +64,7 @@ module Heapgraph
       ChildSignal.report(was_handled: (has_begun = line_from(answers)) == "true", traps: traps)
       ChildSignal.expect(copy) unless Fork.copy?
       to_copy.write("\n")
+      @begun&.call
       wait_for(copy, answers)
       line_from(answers)
     ensure

@@ -3,7 +3,7 @@
 module Heapgraph
   # While a copy lives, each page that the application writes to is doubled, and new objects spread over all free slots
   # before the next collection. An early minor collection makes them take the same few pages again.
-  # From Ruby 3.4 that saves nothing, since an early collection must use up the empty pages first.
+  # From Ruby 3.4 it must wait until the application has used some of the empty pages, if there are any.
   class PageReuse
     OBJECT_BYTES = 100 # a slot and its contents
     SHARE_OF_RSS = 1 / 16.0
@@ -19,7 +19,7 @@ module Heapgraph
     def call(_copy)
       allocated = GC.stat(:total_allocated_objects)
       @first = allocated if @gc_count != GC.count
-      if allocated - @first > @max_objects
+      if allocated - @first > @max_objects && !Collection.too_early?
         Collection.run(full: false)
         @first = allocated
       end

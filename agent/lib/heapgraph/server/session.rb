@@ -16,7 +16,7 @@ module Heapgraph
 
     def initialize(socket)
       @client = Descriptor.new(socket)
-      @traces = false
+      @tracing_term = nil
       @tracker = @peaks = nil
       @hunter = nil
       OPEN << self
@@ -36,7 +36,7 @@ module Heapgraph
     # Switches off all that this client switched on, however it went away.
     def close
       OPEN.delete(self)
-      Errors.suppress { trace_off } if @traces
+      Errors.suppress { trace_off } if @tracing_term
       Errors.suppress { untrack }
       Errors.suppress { @peaks&.close }
       @client.close
@@ -88,7 +88,7 @@ module Heapgraph
       when "untrack" then untrack
       when "profile" then profile
       when "gc" then Collection.run(full: true)
-      when "trace" then options.include?("on") ? trace_on(options.include?("while-connected")) : trace_off
+      when "trace" then options.include?("on") ? trace_on(options[1]) : trace_off
       when "dump" then return dump(options)
       else raise Error, "unknown command"
       end
@@ -115,16 +115,22 @@ module Heapgraph
       @tracker = nil
     end
 
-    def trace_on(while_connected)
+    # `term` is "while-connected", "until-dump", or nil for tracing that outlasts the connection.
+    def trace_on(term)
       return if Tracing.lasting?
 
       Tracing.start(within_budget: true)
-      @traces = while_connected
+      @tracing_term = term
     end
 
     def trace_off
-      @traces = false
+      @tracing_term = nil
       Tracing.stop
+    end
+
+    # The copy has the records, and the application need not be slowed while it writes them.
+    def stop_tracing_for_dump
+      trace_off if @tracing_term == "until-dump"
     end
 
     def snapshot(rise)
@@ -147,7 +153,7 @@ module Heapgraph
       return snapshot(rise).write_to(files, max_bytes: max_bytes, requester: @client.io) if rise
 
       Dump.new(*files, max_bytes: max_bytes, memory_limit: memory_limit)
-          .take(gc: options.include?("gc"), fork: options.include?("fork"), requester: @client.io)
+          .take(gc: options.include?("gc"), fork: options.include?("fork"), requester: @client.io) { stop_tracing_for_dump }
       {}
     ensure
       files.each { |file| Errors.suppress { file.close } }

@@ -98,7 +98,7 @@ module Heapgraph
     end
 
     def search(places, names)
-      return { removals: {} } if places.empty? && names.empty?
+      return { removals: {}, evictions: {} } if places.empty? && names.empty?
 
       finder = IseqFinder.new(places.map { |place| place[1] }, names.filter_map { |_, name, owner| word_for(name, owner) }.uniq)
       wanted = places.map { |key, file, line| [key, finder.at(file, line)] }
@@ -111,7 +111,7 @@ module Heapgraph
           removals[key] |= removals_in(finder.mentioning(reader), reader) if reader
         end
       end
-      { removals: removals, **watch(wanted) }
+      { removals: removals, evictions: removals.transform_values { |places| Evictions.among(places) }, **watch(wanted) }
     end
 
     # What code outside the owner would call it. That reaches an instance variable through a public method of the same name.
