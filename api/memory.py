@@ -11,8 +11,10 @@ from heapgraph.api.series import as_series
 from heapgraph.api.stored import StoredDump, query_series
 from heapgraph.api.timelines import dump_times
 from heapgraph.common.errors import CaptureError, DumpError
+from heapgraph.common.frames import own_place
 from heapgraph.common.memory_figures import MemoryFigures
-from heapgraph.common.native_profile import NativeStack, read_profile
+from heapgraph.common.native_profile import NativeProfile, read_profile
+from heapgraph.common.origins import RUBY
 from heapgraph.common.timeline import Timeline
 from heapgraph.diagnosis.memory.causes import ProcessMemory, assess
 from heapgraph.diagnosis.memory_report import MemoryReport, PinningSite
@@ -61,8 +63,9 @@ def native_flamegraph(before: str | os.PathLike[str], after: str | os.PathLike[s
         )
     blocks, sizes = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
     for sign, profile in zip((-1, 1), profiles, strict=True):
-        for each in profile:
-            stack = (each.gem or "(no gem)", *each.frames)
+        for each in profile.stacks:
+            callers = filter(None, [own_place(each.ruby_frames), each.method])
+            stack = (each.gem or (RUBY if each.is_from_ruby else "(no gem)"), *callers, *each.frames)
             blocks[stack] += sign * each.blocks
             sizes[stack] += sign * each.bytes
     frames = [Frame(list(stack), blocks[stack], size) for stack, size in (+sizes).most_common()]
@@ -76,7 +79,6 @@ def recorded_memory(dumps: Sequence[StoredDump], timeline: Timeline) -> ProcessM
     if not all(each.rss_bytes for each in figures):
         return None
     last = dumps[-1].info
-    [threads] = query_series("class-history", *dumps, classes=["Thread"])
     return ProcessMemory(
         figures,
         work=[dump.info.allocated_objects or 0 for dump in dumps],
@@ -84,10 +86,18 @@ def recorded_memory(dumps: Sequence[StoredDump], timeline: Timeline) -> ProcessM
         dumps=[dump.label for dump in dumps],
         profiles=_profiles([dump.file or dump.info.source for dump in dumps]),
         times=dump_times(dumps, timeline),
-        threads=threads["counts"],
+        threads=_threads_with_malloced_stacks(dumps),
     )
 
 
-def _profiles(files: Sequence[str | os.PathLike[str]]) -> list[list[NativeStack]]:
+def _threads_with_malloced_stacks(dumps: Sequence[StoredDump]) -> list[int]:
+    """Before Ruby 3.3 a thread takes next to nothing from malloc, so a new one must not excuse native growth."""
+    if (dumps[-1].info.ruby_version or "").startswith(("2.", "3.0.", "3.1.", "3.2.")):
+        return []
+    [threads] = query_series("class-history", *dumps, classes=["Thread"])
+    return list(threads["counts"])
+
+
+def _profiles(files: Sequence[str | os.PathLike[str]]) -> list[NativeProfile]:
     found = [profile for file in files if (profile := read_profile(Path(file))) is not None]
     return found if len(found) == len(files) else []

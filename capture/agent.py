@@ -113,9 +113,10 @@ class AgentProcess(LiveProcess):
             )
 
     def dump(self, path: Path, *, gc: bool = True, fork: bool = True) -> None:
+        began = time.time()
         self._dump(path, gc, fork)
         if self._is_profiled:
-            self._save_profile(path)
+            self._save_profile(path, began)
 
     def dump_snapshot(self, path: Path, rise: int) -> dict[str, Any]:
         """Of the copy that waits near the top of a rise. Returns its `rss_bytes` and its threads' `activities`."""
@@ -208,9 +209,9 @@ class AgentProcess(LiveProcess):
         when = "during the dump, so no file was written"
         return self._reply(when, SILENCE_SECONDS, _growth(advance, *files))
 
-    def _save_profile(self, dump: Path) -> None:
+    def _save_profile(self, dump: Path, began: float) -> None:
         """Function names are looked up now, since the libraries may be gone when the profile is read."""
-        from heapgraph.capture.native.stacks import native_stacks
+        from heapgraph.capture.native.stacks import named_profile
 
         with tempfile.TemporaryFile(dir=dump.parent) as file:
             self.ask("profile")
@@ -222,9 +223,10 @@ class AgentProcess(LiveProcess):
                     "was not linked with an allocator of its own."
                 )
                 return
-            profile = file.read().decode(errors="surrogateescape")
+            file.seek(0)
+            profile = file.read().decode(errors="replace")
         with whole_file(native_profile.profile_path(dump)) as saved:
-            saved.write(native_profile.encode(native_stacks(profile, processes.root_of(self.pid))))
+            saved.write(native_profile.encode(named_profile(profile, self.pid, began)))
 
     def ask(self, command: str, hint: str = "Try again.") -> dict[str, Any]:
         """Send one of the agent's commands. Not part of the stable API."""

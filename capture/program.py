@@ -67,7 +67,7 @@ class Program:
         With `peaks` it watches for them from its first moment, and not only once a hunt has connected.
         """
         self._progress = progress or Progress()
-        environment = _environment(trace) | (jemalloc.environment() if native else {})
+        environment = _environment(trace) | (jemalloc.environment(self._progress) if native else {})
         if peaks:
             environment["HEAPGRAPH_PEAKS"] = "1"
         try:

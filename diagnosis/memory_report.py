@@ -3,8 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from heapgraph.common.frames import Stack
+
 MemoryCause = Literal[
     "ruby objects", "native", "fragmentation", "empty slots", "jit", "stacks", "peak", "none", "unknown"
+]
+# What most likely ends a native leak.
+NativeFix = Literal[
+    "free", "close", "release objects", "fix extension", "upgrade gem", "upgrade ruby", "unknown"
 ]
 
 
@@ -35,15 +41,21 @@ class PinningSite:
 
 @dataclass(frozen=True)
 class NativeSite:
-    """A C function that calls malloc."""
+    """C code that keeps more and more memory, and the Ruby code that calls it."""
 
     gem: str | None  # the extension through which it was called
     library: str
-    function: str | None  # None if the library has no symbol for it
+    function: str | None  # the nearest to malloc that has a name; an earlier release's profile may have none
     offset: int  # of the call in the library, for addr2line
     line: str | None  # file:line, if the library has debug information
     bytes: list[int]  # live at each dump; estimated from samples
     blocks: list[int]  # in how many allocations
+    method: str | None = None  # the Ruby method that the C code implements
+    app_line: str | None = None  # the application's line that calls it
+    stacks: list[Stack] = field(default_factory=list)  # of Ruby, with how many of the kept samples each made
+    is_inferred: bool = False  # its memory rose, but the samples do not show that this line's blocks stay
+    fix: NativeFix = "unknown"
+    advice: str = ""
 
 
 @dataclass(frozen=True)

@@ -97,6 +97,12 @@ class Parameters:
     # From Ruby 3.3 a thread's VM stack comes from malloc: 1 MiB by default, and the thread's own records.
     native_bytes_per_thread: int = 1_200_000
 
+    # A line of a native profile leaks if this many of its sampled blocks stay. Lines that warm up keep one or two each.
+    min_native_samples: int = 6
+
+    # Each half of the time must have added this share of them. Warm-up adds only early, and garbage is only recent.
+    native_half_share: float = 1 / 6
+
     # A line that has not grown is a finding if it is avoidable and takes this share of RSS, and this much.
     large_share: float = 1 / 3
     large_bytes: int = 20_000_000

@@ -21,6 +21,9 @@ NoLine = Literal[
     "no addition",
     "unseen code",
     "several callers",
+    "no profile",
+    "few samples",
+    "no ruby stack",
 ]
 # `grew` is growth that the evidence cannot settle, as with two dumps. With one dump: large or arriving.
 Trend = Literal["steady", "grew", "slowing", "started", "arriving", "large"]  # worst first

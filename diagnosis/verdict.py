@@ -105,9 +105,10 @@ def judge(evidence: ProcessEvidence, parameters: Parameters = DEFAULTS) -> Diagn
     )
     reasons = [reason for inspect in process.INSPECTORS for reason in inspect(case)]
     reasons.sort(key=lambda reason: _RANKS[reason.kind])
+    is_profiled = bool(evidence.memory and evidence.memory.profiles)
     for reason in reasons:
         if reason.kind == "native leak" and assessment and OUTCOMES[reasons[0].kind].verdict == "leak":
-            native = native_suspect(assessment.report, reason.figures["growth"])
+            native = native_suspect(assessment.report, reason.figures["growth"], is_profiled)
             suspected.insert(_place_of(native, [suspect for suspect, _ in suspected]), (native, None))
     cleared = sorted(
         (each for each in candidates if each.lead.cause), key=lambda each: -bytes_gained(each.findings, 0)
@@ -176,8 +177,12 @@ def _has_grown(case: Case) -> bool:
 def _assess(evidence: ProcessEvidence, suspects: list[Suspect], parameters: Parameters) -> Assessment | None:
     if not evidence.memory:
         return None
-    leaks = [_gained(each) for each in suspects if each.trend == "steady"]
-    memory = replace(evidence.memory, leaked_bytes=sum(leaks) if leaks else None)
+    leaks = [each for each in suspects if each.trend == "steady"]
+    memory = replace(
+        evidence.memory,
+        leaked_bytes=sum(map(_gained, leaks)) if leaks else None,
+        leaked_at={site.site for each in leaks for site in each.sites},
+    )
     return assess(memory, evidence.timeline.ledgers, parameters)
 
 

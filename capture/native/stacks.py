@@ -1,98 +1,86 @@
-"""Turns a profile's samples into the stacks of C code that is not Ruby's own."""
+"""Turns jemalloc's samples into stacks with names, in C and in Ruby."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
-from itertools import dropwhile, takewhile
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
-from heapgraph.capture.native import jemalloc
-from heapgraph.capture.native.symbols import Library
-from heapgraph.common.native_profile import NativeStack
+from heapgraph.capture import processes
+from heapgraph.capture.native import c_frames, jemalloc, ruby_frames
+from heapgraph.capture.native.c_frames import CFrame
+from heapgraph.capture.native.jemalloc import SampledStack
+from heapgraph.capture.native.symbols import library_at
+from heapgraph.common.native_profile import NativeOrigin, NativeProfile, NativeSample, NativeStack
 from heapgraph.common.origins import APPLICATION, RUBY, gem_of
 
-# A library that defines one of these only passes requests on: jemalloc, the C library, C++'s `operator new`.
-_ALLOCATORS = {"malloc", "_Znwm"}
-# Ruby's functions that hand C code plain memory, and their helpers. Its other functions allocate for objects.
-_RUBYS_MALLOC = re.compile(r"[mc]alloc|realloc|ruby_strdup|_zalloc|^st_|^rb_st_")
-_MAX_RUBY_MALLOC_DEPTH = 5
 _TRACER = "objspace.so"
+_BRIDGES = ("ffi", "fiddle")
+# A buffer that grows by realloc is always new, so a block of this size counts however late it was allocated.
+_LARGE_BLOCK_BYTES = 1 << 20
 
 
-class _Frame(NamedTuple):
-    path: PurePosixPath
-    library: Library
-    address: int
-    function: str | None
-
-    @property
-    def is_ruby(self) -> bool:
-        return "ruby_xmalloc" in self.library.names
-
-    @property
-    def is_extension(self) -> bool:
-        return f"Init_{self.path.stem}" in self.library.names
-
-    @property
-    def label(self) -> str:
-        return self.function or f"{self.path.name}+{self.address:#x}"
-
-
-def native_stacks(profile: str, root: Path) -> list[NativeStack]:
-    """`root` is where the process's file system starts."""
+def named_profile(profile: str, pid: int, collected_at: float) -> NativeProfile:
+    """`collected_at` is just before the process last collected its garbage."""
     samples, mappings = jemalloc.parse(profile)
-    libraries = cache(lambda path: Library(root / path.lstrip("/")))
-    line_of = cache(Library.line)
+    root, folder = processes.root_of(pid), Path(f"/proc/{pid}/cwd")
+    library_of = cache(lambda path: library_at(root / path.lstrip("/")))
 
     @cache
-    def frame_at(returned_to: int) -> _Frame | None:
+    def frame_at(returned_to: int) -> CFrame | None:
         call = returned_to - 1
         for mapping in mappings:
             if mapping.start <= call < mapping.end:
-                library = libraries(mapping.path)
+                library = library_of(mapping.path)
                 address = library.address(call - mapping.start + mapping.offset)
-                return _Frame(PurePosixPath(mapping.path), library, address, library.function(address))
+                return CFrame(PurePosixPath(mapping.path), library, address, library.function(address))
         return None
 
+    alike: dict[object, list[SampledStack]] = {}
+    for each in samples:
+        if (each.time or 0) < collected_at or each.bytes >= each.blocks * _LARGE_BLOCK_BYTES:
+            alike.setdefault((*each.addresses, each.method, *each.ruby_frames), []).append(each)
     stacks = []
-    for sample in samples:
-        frames = _outside_ruby([frame for frame in map(frame_at, sample.addresses) if frame])
-        if frames and frames[0].path.name != _TRACER:
-            caller = frames[0]
-            stacks.append(
-                NativeStack(
-                    gem=next((_gem(frame.path) for frame in reversed(frames) if frame.is_extension), None),
-                    library=caller.path.name,
-                    function=caller.function,
-                    offset=caller.address,
-                    line=line_of(caller.library, caller.address),
-                    frames=[frame.label for frame in reversed(frames)],
-                    blocks=sample.blocks,
-                    bytes=sample.bytes,
-                )
-            )
-    return stacks
+    for group in alike.values():
+        sample = group[0]
+        frames = c_frames.of_running_method([frame for frame in map(frame_at, sample.addresses) if frame])
+        is_agents = any(gem_of(frame.file) == "heapgraph" for frame in sample.ruby_frames[:1])
+        if frames and not is_agents and all(frame.path.name != _TRACER for frame in frames):
+            stack = _stack(frames, group)
+            stacks.append(replace(stack, ruby_frames=ruby_frames.spelled(sample.ruby_frames, root, folder)))
+    return NativeProfile(stacks, collected_at)
 
 
-def _outside_ruby(frames: Sequence[_Frame]) -> list[_Frame]:
-    """From the caller of the allocator out to the function that Ruby called. Empty if the memory is Ruby's own."""
-    frames = list(dropwhile(_is_allocator, frames))
-    in_ruby = list(takewhile(lambda frame: frame.is_ruby, frames))
-    if len(in_ruby) > _MAX_RUBY_MALLOC_DEPTH or (
-        in_ruby and in_ruby[-1].function and not _RUBYS_MALLOC.search(in_ruby[-1].function)
-    ):
-        return []
-    outside = list(takewhile(lambda frame: not frame.is_ruby, frames[len(in_ruby) :]))
-    # What is left of the C library here is the start of a thread.
-    return [frame for frame in outside if not _is_allocator(frame)]
+def _stack(frames: list[CFrame], samples: list[SampledStack]) -> NativeStack:
+    named = c_frames.nearest_named(frames)
+    callers = (frame for frame in frames if not (frame.is_ruby or frame.is_runtime or frame.is_libffi))
+    caller = named or next(callers, frames[0])
+    extension = next((frame.path for frame in reversed(frames) if frame.is_extension), None)
+    gem, origin = _maker(extension) if extension else (None, None)
+    is_from_ruby = c_frames.is_from_ruby(frames)
+    return NativeStack(
+        gem=gem,
+        library=caller.path.name,
+        function=named.label if named else "malloc",
+        offset=caller.address,
+        # Ruby's debug information takes seconds to read, and its users do not edit its source.
+        line=None if caller.is_ruby or caller.is_runtime else caller.library.line(caller.address),
+        frames=[frame.label for frame in reversed(frames)],
+        blocks=sum(each.blocks for each in samples),
+        bytes=sum(each.bytes for each in samples),
+        origin=origin or ("ruby" if is_from_ruby else None),
+        is_from_ruby=is_from_ruby,
+        method=samples[0].method,
+        release=samples[0].release,
+        samples=[NativeSample(each.time, each.bytes) for each in samples if each.time],
+    )
 
 
-def _is_allocator(frame: _Frame) -> bool:
-    return not frame.is_ruby and not _ALLOCATORS.isdisjoint(frame.library.names)
-
-
-def _gem(extension: PurePosixPath) -> str:
+def _maker(extension: PurePosixPath) -> tuple[str, NativeOrigin]:
+    """The gem's name, or else the extension's own."""
     # Bundler keeps built extensions in extensions/PLATFORM/VERSION/NAME-VERSION/.
-    gem = gem_of(re.sub(r"/extensions/[^/]+/[^/]+/", "/gems/", str(extension)))
-    return extension.stem if gem in (APPLICATION, RUBY) else gem
+    folder = re.sub(r"/extensions/[^/]+/[^/]+/", "/gems/", str(extension.parent))
+    gem = gem_of(f"{folder}/{extension.stem}.rb")
+    name = extension.stem.removesuffix("_c") if gem in (APPLICATION, RUBY) or gem == extension.stem else gem
+    if name in _BRIDGES:
+        return name, "ffi"
+    return name, "application" if gem == APPLICATION else "ruby" if gem == RUBY else "gem"

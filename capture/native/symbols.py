@@ -1,14 +1,21 @@
 """Names the places in an ELF library."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
+import pycxxfilt
 from elftools.common.exceptions import DWARFError, ELFError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
+
+# What compilers add to the names of a function's copies and parts, and Rust's hash.
+_COPY_SUFFIX = re.compile(r"\.(constprop|isra|part|cold|lto_priv|llvm)\b.*")
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
 
 
 class Library:
@@ -31,6 +38,8 @@ class Library:
                     if symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"]
                 )
         self.names = {name for _, _, name in self._functions}
+        self.is_extension = f"Init_{file.stem}" in self.names
+        self.line = cache(self._line)
 
     def address(self, offset: int) -> int:
         """What symbols, debug information and addr2line call that offset in the file."""
@@ -42,7 +51,7 @@ class Library:
         at = bisect_right(self._functions, address, key=lambda function: function[0]) - 1
         return self._functions[at][2] if at >= 0 and address < self._functions[at][1] else None
 
-    def line(self, address: int) -> str | None:
+    def _line(self, address: int) -> str | None:
         with self._opened() as elf, suppress(ELFError, DWARFError):
             if elf and elf.has_dwarf_info(strict=True):
                 dwarf = elf.get_dwarf_info()
@@ -68,3 +77,25 @@ class Library:
         else:
             with elf:
                 yield elf
+
+
+def library_at(file: Path) -> Library:
+    """Each dump of a hunt has the same libraries, and reading one may take a second."""
+    try:
+        return _library(file, file.stat().st_mtime_ns)
+    except OSError:
+        return Library(file)
+
+
+@lru_cache(maxsize=256)
+def _library(file: Path, _modified: int) -> Library:
+    return Library(file)
+
+
+@cache
+def demangled(symbol: str) -> str:
+    """As the function is called in its source, be that C, C++ or Rust."""
+    name = _COPY_SUFFIX.sub("", symbol)
+    with suppress(ValueError):
+        return _RUST_HASH.sub("", pycxxfilt.demangle(name) or name)
+    return name

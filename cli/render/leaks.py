@@ -65,6 +65,9 @@ NO_LINE = {
     "no addition": "not seen: nothing was added while the holder was watched",
     "unseen code": "not seen: it grew outside the watched methods, as in C code or at a script's top level",
     "several callers": "not seen: the samples do not show which caller of the allocating line keeps the objects",
+    "no profile": "not seen: it takes `heapgraph hunt --native`, with jemalloc 5.3 and a C compiler",
+    "few samples": "not certain: the samples show no single line whose memory stays; pass a longer --for",
+    "no ruby stack": "not seen: Ruby's stack could not be read there, as on a library's own thread",
 }
 _NOTES = {
     "local variable": "in a method that is still running",
@@ -144,7 +147,8 @@ def _notes(report: LeakReport, explain: bool) -> Iterator[tuple[str, Text]]:
             "Heap",
             line(series_words(report.heap_used_bytes, size), f" in use, in {', '.join(report.dumps)}"),
         )
-        yield from memory_lines(report.memory, is_brief)
+        remedies = [each.remedy.summary for each in report.suspects[:_MAX_SUSPECTS] if each.remedy]
+        yield from memory_lines(report.memory, is_brief, remedies)
     yield "To be sure", line(report.advice)
 
 
@@ -258,13 +262,14 @@ def _details(suspect: Suspect, explain: bool) -> Iterator[tuple[str, Text]]:
 
 def _lines_of_code(suspect: Suspect) -> Iterator[tuple[str, Text]]:
     """The line that makes an object need not be the one that keeps it."""
+    label = "called at" if suspect.holders[0].kind == "native" else "added at"
     if suspect.app_line:
-        yield "added at", line((short_site(suspect.app_line), "green"))
+        yield label, line((short_site(suspect.app_line), "green"))
         yield from under("", (line((words, "dim")) for words in stack_words(suspect)))
     elif suspect.stacks:
-        yield from under("added at", map(line, stack_words(suspect)))
+        yield from under(label, map(line, stack_words(suspect)))
     elif suspect.no_line:
-        yield "added at", line((NO_LINE[suspect.no_line], "dim"))
+        yield label, line((NO_LINE[suspect.no_line], "dim"))
     if suspect.fed_by:
         yield "fed by", line(fed_by_words(suspect))
     made = suspect.holders[0].site

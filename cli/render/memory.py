@@ -1,6 +1,6 @@
 """The ledger of a process's memory, as text and as rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
@@ -58,14 +58,16 @@ def memory_rows(report: MemoryReport, names: Sequence[str]) -> Rows:
     )
 
 
-def memory_lines(report: MemoryReport | None, is_brief: bool = False) -> Iterator[tuple[str, Text]]:
-    """What the text of a verdict says of the process's memory. `is_brief` leaves out all advice."""
+def memory_lines(
+    report: MemoryReport | None, is_brief: bool = False, said: Collection[str] = ()
+) -> Iterator[tuple[str, Text]]:
+    """What a verdict says of the process's memory. `is_brief` leaves out all advice, and `said` what stands above."""
     if report is None:
         yield "Memory", line((NOT_SEEN, "dim"))
         return
     yield "Memory", line(change_words(report))
     if not is_brief:
-        yield from finding_lines(report)
+        yield from finding_lines(report, said)
     yield from under("Note", map(line, report.notes))
 
 
@@ -82,11 +84,12 @@ def change_words(report: MemoryReport) -> str:
     return f"RSS {_span(report.rss_bytes)}{private}" + (f": {parts}" if parts else "")
 
 
-def finding_lines(report: MemoryReport) -> Iterator[tuple[str, Text]]:
+def finding_lines(report: MemoryReport, said: Collection[str] = ()) -> Iterator[tuple[str, Text]]:
     for index, finding in enumerate(report.findings):
+        advice = "" if finding.advice in said else f" {finding.advice}"
         yield (
             "And" if index else "Cause",
-            line((label(finding.line), "bold"), f" {finding.summary}. {finding.advice}"),
+            line((label(finding.line), "bold"), f" {finding.summary}.{advice}"),
         )
     yield from under(
         "Pinned by",
@@ -106,12 +109,16 @@ def pinning_words(site: PinningSite) -> str:
 
 
 def native_words(site: NativeSite) -> str:
+    """Such as "onig_new in libruby.so.3.1, through String#chars, called at contact.rb:7: about +9.1 MB"."""
     place = f" ({site.line})" if site.line else ""
-    gem = f", for the gem {site.gem}" if site.gem else ""
-    gain = signed_size(site.bytes[-1] - site.bytes[0])
-    return (
-        f"{site.function or f'the function at {site.offset:#x}'}{place} in {site.library}{gem}: about {gain}"
-    )
+    parts = [f"{site.function or f'the function at {site.offset:#x}'}{place} in {site.library}"]
+    if site.gem:
+        parts.append(f"for the gem {site.gem}")
+    if site.method:
+        parts.append(f"through {site.method}")
+    if site.app_line:
+        parts.append(f"{'probably ' if site.is_inferred else ''}called at {short_site(site.app_line)}")
+    return f"{', '.join(parts)}: about {signed_size(site.bytes[-1] - site.bytes[0])}"
 
 
 def _span(series: Sequence[int]) -> str:

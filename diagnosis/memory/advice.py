@@ -8,7 +8,12 @@ from heapgraph.diagnosis.memory import ledger
 from heapgraph.diagnosis.memory_report import MemoryCause
 
 FIND_NATIVE = "heapgraph hunt --native -- COMMAND"
-PROFILED = "Update the gem, or tell its maintainers which function keeps the memory."
+UNSAMPLED = (
+    "The profile has too few samples of it to name a function. Pass a longer --for, or send more traffic."
+)
+WITHOUT_RUBY_FRAMES = (
+    "The native profile has no Ruby lines. They need jemalloc 5.3 or later, and a C compiler."
+)
 
 CAUSES: dict[str, MemoryCause] = {
     ledger.RUBY_OBJECTS: "ruby objects",
@@ -31,7 +36,7 @@ MEANINGS = {
 }
 _ADVICE = {
     ledger.RUBY_OBJECTS: "`heapgraph diff` on the first and last dump shows what was added.",
-    ledger.NATIVE: f"`{FIND_NATIVE}` names the gem and the C function.",
+    ledger.NATIVE: f"`{FIND_NATIVE}` names the C function, and the line that calls it.",
     ledger.EMPTY_SLOTS: "Make fewer objects at once, as with find_each or streaming. GC.compact frees pinned pages; "
     "RUBY_GC_HEAP_FREE_SLOTS_MAX_RATIO=0.25 gives more of the empty ones back.",
     ledger.JIT: "YJIT stops at --yjit-mem-size=MIB (128 by default), or before Ruby 3.4 at --yjit-exec-mem-size=MIB.",

@@ -1,23 +1,24 @@
 """Says which line of the ledger is to blame."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from heapgraph.common.memory_figures import MemoryFigures
-from heapgraph.common.native_profile import NativeStack
+from heapgraph.common.native_profile import NativeProfile
 from heapgraph.common.sizes import signed_size, size
 from heapgraph.common.timeline import LedgerReading
 from heapgraph.diagnosis.memory import advice, ledger
-from heapgraph.diagnosis.memory.native_sites import growing_sites
+from heapgraph.diagnosis.memory.native_sites import Growths, growing_sites
 from heapgraph.diagnosis.memory_report import (
     LedgerLine,
     MemoryCause,
     MemoryFinding,
     MemoryReport,
+    NativeSite,
     PinningSite,
 )
-from heapgraph.diagnosis.parameters import DEFAULTS, Parameters
+from heapgraph.diagnosis.parameters import DEFAULTS, Parameters, is_most
 from heapgraph.diagnosis.trend import Series, Shape, Tolerance, classify, differences
 
 _RUBYS_OWN = (ledger.RUBY_OBJECTS, ledger.RUBY_SLOTS, ledger.JIT, ledger.STACKS)
@@ -33,10 +34,11 @@ class ProcessMemory:
     work: Sequence[int] | None = None  # the objects allocated by each dump
     pinned_by: Sequence[PinningSite] = ()  # in the last dump
     dumps: Sequence[str] = ()  # their names
-    profiles: Sequence[Sequence[NativeStack]] = ()  # one for each dump, or none
+    profiles: Sequence[NativeProfile] = ()  # one for each dump, or none
     leaked_bytes: int | None = None  # what the suspects gained, if Ruby's objects leak
+    leaked_at: Collection[str] = ()  # the lines that made those objects
     times: Sequence[float] | None = None
-    threads: Sequence[int] = ()  # how many there are in each dump
+    threads: Sequence[int] = ()  # how many there are in each dump, if their stacks come from malloc
 
 
 @dataclass(frozen=True)
@@ -70,16 +72,28 @@ def assess(
     # heapgraph's own line is shown, but is never the application's problem.
     gains = {line: series[-1] - series[0] for line, series in lines.items() if line != ledger.OVERHEAD}
     total = sum(gains.values())
+    native = next((each for each in hidden if each.line == ledger.NATIVE), None)
+    growths = Growths(
+        native=max(sum(native.gains), 0) if native else 0,
+        is_level=not native or native.trend == "level",
+        ruby=sum(max(gains.get(line, 0), 0) for line in (*_RUBYS_OWN, ledger.EMPTY_SLOTS)),
+        leaked_at=process.leaked_at,
+    )
+    sites = growing_sites(process.profiles, growths, parameters)
+    hidden = [
+        _sharpened(each, sites, process, least, parameters) if each is native else each for each in hidden
+    ]
     weights = gains | {each.line: min(sum(each.gains), gains[each.line]) for each in hidden}
     findings = [
         _finding(line, lines[line], figures[-1], total, process.leaked_bytes, hidden)
         for line in _worth_telling(weights, lines, process.leaked_bytes is not None, hidden, parameters)
     ]
-    sites = growing_sites(process.profiles)
-    if sites:
-        findings = [
-            replace(each, advice=advice.PROFILED) if each.cause == "native" else each for each in findings
-        ]
+    notes = advice.limits_of(figures[-1])
+    if process.profiles:
+        what_to_do = sites[0].advice if sites else advice.UNSAMPLED
+        findings = [replace(each, advice=what_to_do) if each.cause == "native" else each for each in findings]
+    if sites and not any(stack.samples for stack in process.profiles[-1].stacks):
+        notes.append(advice.WITHOUT_RUBY_FRAMES)
     is_bloated = any(each.cause == "empty slots" for each in findings)
     nothing: MemoryCause = "none" if len(figures) > 1 else "unknown"
     private = [each.private_bytes for each in figures if each.private_bytes is not None]
@@ -89,7 +103,7 @@ def assess(
         ledger=[LedgerLine(line, series) for line, series in lines.items()],
         private_bytes=private or None,
         findings=findings,
-        notes=advice.limits_of(figures[-1]),
+        notes=notes,
         dumps=list(process.dumps),
         native_sites=sites,
         pinned_by=[
@@ -139,6 +153,26 @@ def _hidden_growth(
         )
         growth.append(LineGrowth(line, "level" if is_noise else trend.shape, gains, trend.pace))
     return growth
+
+
+def _sharpened(
+    growth: LineGrowth,
+    sites: Sequence[NativeSite],
+    process: ProcessMemory,
+    noise: int,
+    parameters: Parameters,
+) -> LineGrowth:
+    """Near its noise the ledger cannot tell a pace. A profile can, as it leaves out all that comes and goes."""
+    kept = [sum(each) for each in zip(*(site.bytes for site in sites if not site.is_inferred), strict=True)]
+    measured = sum(growth.gains)
+    if not kept or growth.trend == "steady" or measured >= parameters.notable_factor * noise:
+        return growth
+    sampled = kept[-1] - kept[0]
+    tolerance = Tolerance(noise / 4, parameters.ledger_steady_pace)
+    trend = classify(Series(kept, process.work, process.times), tolerance, parameters)
+    if trend.shape == "level" or max(sampled, measured) < noise or not is_most(measured, sampled):
+        return growth
+    return LineGrowth(growth.line, trend.shape, differences(kept), trend.pace)
 
 
 def _keeps_rising(readings: Sequence[LedgerReading], noise: int, parameters: Parameters) -> bool:

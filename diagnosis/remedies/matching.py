@@ -20,7 +20,9 @@ def with_remedies(report: LeakReport, entries: Sequence[Entry]) -> LeakReport:
             replace(
                 each,
                 remedy=_best(
-                    _of_suspect(each, report.suspects), harmless if each.trend == "large" else entries
+                    _of_suspect(each, report.suspects),
+                    harmless if each.trend == "large" else entries,
+                    each.remedy,
                 ),
             )
             for each in report.suspects
@@ -29,8 +31,8 @@ def with_remedies(report: LeakReport, entries: Sequence[Entry]) -> LeakReport:
     )
 
 
-def _best(texts: Texts, entries: Iterable[Entry]) -> Remedy | None:
-    """Users' entries come first, then known leaks, then kinds of holder; then the most conditions win."""
+def _best(texts: Texts, entries: Iterable[Entry], own: Remedy | None = None) -> Remedy | None:
+    """Users' entries come first, then known leaks, a suspect's `own`, and kinds of holder; then most conditions."""
     fitting = [
         ((_PRECEDENCE.index(entry.origin), len(match), not entry.is_harmless), entry)
         for entry in entries
@@ -38,9 +40,11 @@ def _best(texts: Texts, entries: Iterable[Entry]) -> Remedy | None:
         if all(any(map(pattern.search, texts.get(name, ()))) for name, pattern in match.items())
     ]
     if not fitting:
-        return None
+        return own
     _, entry = max(fitting, key=lambda each: each[0])
     known = None if entry.origin == "holders" else entry.name
+    if own and not known:
+        return own
     return Remedy(entry.remedy, known, entry.why, entry.source, entry.is_harmless)
 
 

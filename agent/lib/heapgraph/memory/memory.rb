@@ -42,7 +42,9 @@ module Heapgraph
 
       # Has jemalloc list the live blocks that it has sampled, into an open file.
       def profile(file)
-        status = in_copy([file], MemoryLimit.new) { Malloc.write_profile("/dev/fd/#{file.fileno}") }
+        status = in_copy([file], MemoryLimit.new) do
+          Malloc.write_profile("/dev/fd/#{file.fileno}").tap { Errors.suppress { NativeFrames.append_names(file) } }
+        end
         raise Error, "jemalloc wrote no profile" unless status == "0"
       end
 

@@ -16,6 +16,7 @@ module Heapgraph
         Errors.suppress { Tracing.start(within_budget: false) } if ENV["HEAPGRAPH_TRACE"] == "1"
         return if ENV["HEAPGRAPH_LISTEN"] == "0"
 
+        Errors.suppress { NativeFrames.start }
         Threads.hide
         Children.hook
         ForkHooks.follow

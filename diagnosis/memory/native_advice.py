@@ -1,0 +1,71 @@
+"""What to do about a native leak. A profile shows who allocated, not who should have freed, so this is a judgement."""
+
+import re
+
+from heapgraph.common.frames import file_of
+from heapgraph.common.native_profile import NativeStack
+from heapgraph.common.origins import APPLICATION, RUBY, gem_of
+from heapgraph.diagnosis.memory_report import NativeFix
+
+# A method that hands its caller something to close. A leak in any other method of that class is not the caller's.
+_OPENS = re.compile(r"\.|#(initialize|_?(open|connect|prepare|create))")
+_HOW_TO_FREE = {
+    "Fiddle::Pointer.malloc": "pass Fiddle::RUBY_FREE as its second argument",
+    "Fiddle.malloc": "call Fiddle.free in an `ensure`",
+    "FFI::MemoryPointer#initialize": "leave `autorelease` on, or call `free` in an `ensure`",
+}
+_WITH_THE_LIBRARY = "call the library's function for that in an `ensure`"
+
+
+def advice_on(stack: NativeStack, makes_kept_objects: bool) -> tuple[NativeFix, str]:
+    callee = stack.method or stack.function or stack.library
+    if makes_kept_objects:
+        return (
+            "release objects",
+            f"The objects that {callee} makes there are kept, and this memory is probably theirs. "
+            "Start with the suspect that holds them.",
+        )
+    if stack.origin == "ffi":
+        return _through_a_bridge(stack)
+    upgrade = "upgrade Ruby" if stack.origin == "ruby" else f"upgrade the gem {stack.gem}"
+    if stack.release and stack.gem and _OPENS.search(callee):
+        otherwise = "look for the fault in its C code" if stack.origin == "application" else upgrade
+        return (
+            "close",
+            f"Call {stack.release} on what {callee} makes, in an `ensure`. If the code does already, {otherwise}.",
+        )
+    if stack.origin == "ruby":
+        part = f"Ruby's library {stack.gem}" if stack.gem else "Ruby itself"
+        return (
+            "upgrade ruby",
+            f"The memory is lost inside {part}, in {callee}. Upgrade Ruby; until then, avoid that call or "
+            "the input for which it leaks.",
+        )
+    if stack.origin == "application":
+        return (
+            "fix extension",
+            f"{stack.gem} is not an installed gem, so mend its C code: free what {stack.function} allocates, "
+            "on every way out.",
+        )
+    if stack.gem:
+        return (
+            "upgrade gem",
+            f"The memory is probably lost inside {callee}: {upgrade}, or report it there. "
+            "If its manual says to close or free the result, do that first.",
+        )
+    return "unknown", f"Upgrade {stack.library}, or the gem that uses it, and close what that gem opens."
+
+
+def _through_a_bridge(stack: NativeStack) -> tuple[NativeFix, str]:
+    """Fiddle and FFI only pass a call on. Whoever called them must free."""
+    callers = (gem_of(file_of(frame)) for frame in stack.ruby_frames)
+    caller = next((gem for gem in callers if gem not in (RUBY, stack.gem)), APPLICATION)
+    callee = (stack.function if stack.method == "Fiddle::Function#call" else stack.method) or stack.function
+    if caller != APPLICATION:
+        return (
+            "upgrade gem",
+            f"The gem {caller} calls {callee} through {stack.gem}, and the memory is not freed. "
+            f"Close or free what {caller} returns, if it has a method for that; otherwise upgrade it.",
+        )
+    how = _HOW_TO_FREE.get(stack.method or "", _WITH_THE_LIBRARY)
+    return "free", f"Ruby does not collect what {callee} allocates, so free it: {how}."
