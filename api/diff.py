@@ -10,7 +10,7 @@ from heapgraph.api.stored import DumpReference, StoredDump, look_up, query_serie
 from heapgraph.common.errors import UsageError
 from heapgraph.common.rows import Rows
 
-DiffBy = Literal["class", "site", "path", "object"]
+DiffBy = Literal["class", "site", "path", "gem", "object"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Diff:
     warnings: list[str]
     threshold_bytes: int | None = None  # a figure that is None lies under this
     turnover: list[Turnover] = field(default_factory=list)  # by object only
+    total_bytes: list[int] = field(default_factory=list)  # by gem only: of all gems, in each dump
 
 
 def diff(
@@ -56,6 +57,9 @@ def diff(
     if by != "object":
         store.use_server()
     series = as_series([StoredDump.find(store, dump) for dump in dumps])
+    if by == "gem":
+        # Deploys are different processes, and that is no cause for a warning here.
+        return _by_gem(series.dumps, limit, series.warnings if series.is_one_process else [])
     names = [dump.label for dump in series.dumps]
     if by != "object":
         rows = query_series(f"{by}-growth", *series.dumps, limit=limit + 1)
@@ -75,6 +79,18 @@ def diff(
     rows = look_up(query, *series.dumps, limit=limit + 1, compacted=compacted, **{"class": class_name})
     warnings = series.warnings + list(dict.fromkeys(doubt for each in turnover for doubt in _doubts(each)))
     return Diff(by, names, Rows(rows[:limit], rows.columns), len(rows) > limit, warnings, turnover=turnover)
+
+
+def _by_gem(dumps: list[StoredDump], limit: int, warnings: list[str]) -> Diff:
+    rows = query_series("gem-growth", *dumps, limit=limit + 1)
+    return Diff(
+        "gem",
+        [dump.label for dump in dumps],
+        Rows(rows[:limit], rows.columns),
+        len(rows) > limit,
+        warnings,
+        total_bytes=[dump.info.reachable_bytes for dump in dumps],
+    )
 
 
 def _doubts(interval: Turnover) -> list[str]:

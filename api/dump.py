@@ -18,7 +18,7 @@ from heapgraph.queries import catalog
 
 TopBy = Literal["retained", "class", "site", "file", "gem", "generation"]
 
-_TOP_QUERIES = {"retained": "top-retainers", "class": "top-classes"}
+_TOP_QUERIES = {"retained": "top-retainers", "class": "top-classes", "gem": "gem-costs"}
 _STORED_RETAINERS = 500
 
 
@@ -38,6 +38,13 @@ class Dump(StoredDump):
     def top(self, by: TopBy = "retained", limit: int = 20) -> Rows:
         if by not in get_args(TopBy):
             raise UsageError(f"Cannot rank by {by}.", f"Choose from {', '.join(get_args(TopBy))}.")
+        if by == "gem" and not self.info.has_gems and self.info.traced_objects:
+            cause, way_out = self.why_no_gems
+            self.store.progress.warn(
+                f"{cause} These figures are by the file that allocated, so code counts for whoever loaded it. "
+                f"{way_out}"
+            )
+            return self.query("top-gems", limit=limit)
         rows = self.look_up(_TOP_QUERIES.get(by, f"top-{by}s"), limit=limit)
         if by == "retained" and limit > len(rows) == _STORED_RETAINERS:
             self.store.progress.note(f"The outline lists only the {_STORED_RETAINERS} largest retainers.")

@@ -112,6 +112,12 @@ class StoredDump:
         return self.info.name
 
     @property
+    def argument(self) -> str:
+        """What names it in a command, also on a machine where it is not loaded: its file, if that is known."""
+        source = str(self.file or self.info.source)
+        return source if os.path.isfile(source) else self.label  # noqa: PTH113
+
+    @property
     def labelled_info(self) -> DumpInfo:
         return self.info.replace(name=self.label)
 
@@ -151,7 +157,8 @@ class StoredDump:
         return look_up(name, self, **parameters)
 
     @cached_property
-    def _table_source(self) -> "TableSource | None":
+    def table_source(self) -> "TableSource | None":
+        """None where `local_tables` is. Not part of the stable API."""
         from heapgraph.loader.lookups import TableSource
 
         return TableSource(tables, self.info) if (tables := self.local_tables()) else None
@@ -190,9 +197,25 @@ class StoredDump:
                 f"The dump {self.label} does not pair a Hash's object keys with their values.",
                 "On CRuby, take a dump with the file that `heapgraph agent` names: plain dumps lack the pairs.",
             )
+        if "gems" in needs and not self.info.has_gems:
+            raise DumpError(*self.why_no_gems)
         if "objects" in needs:
             self.info = self.store.add_objects(self.in_server().info)
         return self
+
+    @property
+    def why_no_gems(self) -> tuple[str, str]:
+        """The cause and the way out, for a dump without `has_gems`."""
+        if self.info.has_gems is None and self.info.runtime == "cruby" and self.info.has_roots:
+            return (
+                f"The dump {self.label} was loaded by an earlier heapgraph, which did not note which gem "
+                "defines what.",
+                f"Run `heapgraph drop {self.name}`, and give its file again.",
+            )
+        return (
+            f"The dump {self.label} does not say which gem defines what.",
+            "That takes a whole dump of CRuby, with its compiled code.",
+        )
 
     def tables(self) -> "HeapTables":
         """The parsed tables. Not part of the stable API."""
@@ -220,7 +243,7 @@ def look_up(name: str, /, *dumps: StoredDump, **parameters: Any) -> Rows:
     """
     from heapgraph.loader import lookups
 
-    sources = [source for dump in dumps if name in lookups.QUERIES and (source := dump._table_source)]
+    sources = [source for dump in dumps if name in lookups.QUERIES and (source := dump.table_source)]
     if len(sources) < len(dumps):
         return query_series(name, *dumps, **parameters)
     query = catalog.find(name)

@@ -25,6 +25,7 @@ class DumpInfo(msgspec.Struct, frozen=True, kw_only=True):
     has_roots: bool
     has_superclasses: bool = False
     has_object_keys: bool = False
+    has_gems: bool | None = None  # None if it was loaded before gems were noted
     stable_addresses: bool
     lineage: str | None = None
     named: bool

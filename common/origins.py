@@ -6,11 +6,13 @@ APPLICATION = "(application)"
 RUBY = "(ruby)"
 UNKNOWN_GEM = "(unknown gem)"
 AGENT_FILE = "(heapgraph)"  # stands for the agent's file, wherever it lay
+REDACTED_GEM = "redacted"  # stands for a library in a redacted copy that does not say which
+_CODE_SUFFIXES = (".rb", ".rake", ".ru", ".erb", ".haml", ".slim", ".builder", ".jbuilder", ".so", ".bundle")
 _AGENT_SOURCE = re.compile(r"heapgraph_agent\.rb$|/lib/heapgraph(?:\.rb$|/)")
 _AGENT_NAME = re.compile(r"Heapgraph(?:::| |$)")
-_GEM = re.compile(r".*/gems/(?!j?ruby-\d)([^/]+?)-(?:\d+\.[^/]*|[0-9a-f]{12})(?:/|$)")
+_GEM = re.compile(r".*/gems/(?!j?ruby-\d)([^/]+?)-(\d+\.[^/]*|[0-9a-f]{12})(?:/|$)")
 _RUBY = re.compile(r"^<internal:|^uri:classloader:|/lib(?:64)?/(?:[\w-]+-gnu/)?ruby/|/share/ruby/")
-_EXTENSION = re.compile(r"/extensions/[^/]+/[^/]+/([^/]+?)-\d+\.[^/]*/")
+_EXTENSION = re.compile(r"/extensions/[^/]+/[^/]+/([^/]+?)-(\d+\.[^/]*)/")
 # Generated parsers name the grammar that they came from, without a folder.
 _GRAMMAR_OR_LIBRARY = re.compile(r"^[^/]*\.(?:y|ry|rl|rex)$|\.(?:so|bundle)$")
 _PACKAGED = re.compile(r"/vendor_ruby/(?:\d[^/]*/)?([^/.]+)")
@@ -26,6 +28,18 @@ def gem_of(file: str) -> str:
     if _RUBY.search(file):
         return RUBY
     return UNKNOWN_GEM if _GRAMMAR_OR_LIBRARY.search(file) else APPLICATION
+
+
+def version_of(file: str) -> str | None:
+    """Of the file's gem, or the commit of a gem from Git."""
+    file = file.replace("\\", "/")
+    gem = _GEM.match(file) or _EXTENSION.search(file)
+    return gem[2] if gem else None
+
+
+def is_code_file(text: str) -> bool:
+    """Whether a string reads like a file that Ruby compiles or loads."""
+    return text.startswith("<internal:") or text.endswith(_CODE_SUFFIXES)
 
 
 def is_agents(name: str) -> bool:

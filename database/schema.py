@@ -99,6 +99,7 @@ LABELS = {
             "has_roots": "False for a `since:` dump, which cannot say who holds what.",
             "has_superclasses": "Whether references are named `(superclass)`.",
             "has_object_keys": "Whether references have `key`. That takes the agent's sidecar, or JRuby.",
+            "has_gems": "Whether it has `Gem` nodes. That takes a whole dump of CRuby.",
             "at_peak": "True if a hunt took it near the top of a rise, with no collection before.",
             "traced_since_gc": "The GC run since which the agent has traced. Older objects have no site.",
             "traced_objects": "How many objects have an allocation site.",
@@ -149,6 +150,17 @@ LABELS = {
             "retained_bytes": "What its instances retain, counting nested ones once.",
             "retained_objects": "The same, in objects.",
             "wraps_c_data": "Whether they are made by C code, whose memory Ruby may not know of.",
+        },
+    ),
+    "Gem": Label(
+        "outline",
+        "The code that one gem defines, and what its classes and constants own. All add up to `reachable_bytes`.",
+        {
+            **_DUMP,
+            "name": "Without the version. `(application)`, `(ruby)` and other names in parentheses are no gems.",
+            "version": "From the paths of its files, if they have it.",
+            **_OWN,
+            "code_bytes": "Of those, its classes, methods and compiled code, with their literals and caches.",
         },
     ),
     "Site": Label(
@@ -306,6 +318,7 @@ LABELS = {
             **_RETAINED,
             "address": "The member that retains most.",
             "folded": "True on the sum of a group's small children.",
+            "summed": "There, the labels that no group has, each where most of it lies.",
         },
     ),
     "Retainer": Label(

@@ -16,7 +16,7 @@ from heapgraph.queries.parameters import Parameter, used_in
 # What a query can need of a dump. `identity` is for following objects from one dump to the next.
 # The last three all mean that the dump must have GC roots.
 NEEDS = (
-    *("outline", "objects", "tracing", "values", "identity", "superclasses", "keys"),
+    *("outline", "objects", "tracing", "values", "identity", "superclasses", "keys", "gems"),
     *("roots", "reachability", "dominators"),
 )
 _HEADER_LINE = re.compile(r"//\s*([a-z_]+):\s*(.*)")

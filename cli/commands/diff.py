@@ -25,6 +25,7 @@ def diff(
     """Show what grew between dumps.
 
     With --by object and three dumps, list objects made between the first two that are still alive in the third.
+    With --by gem, the dumps may be of two deploys.
 
     Example: heapgraph diff 1.json 2.json --by site
     """

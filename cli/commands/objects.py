@@ -37,7 +37,7 @@ def top(
     Example: heapgraph top heap.json --by class
     """
     if output.format not in pictures.FORMATS:
-        output.emit(graph.dump(dump, eager=by not in ("retained", "class")).top(by, limit or 20))
+        output.emit(graph.dump(dump, eager=by not in ("retained", "class", "gem")).top(by, limit or 20))
     elif by == "retained":
         tree = graph.dump(dump, eager=True).dominator_tree(limit or MAX_BOXES)
         output.emit(tree, **pictures.renderers(lambda: dominator_picture(tree), output.notes))

@@ -24,6 +24,8 @@ def _totals(diff: Diff) -> list[RenderableType]:
     if not diff.rows:
         return [line(f"No {diff.by} differs in {ARROW.join(diff.dumps)}.")]
     parts = [line((ARROW.join(diff.dumps), "bold")), fitted_table([_total_row(row) for row in diff.rows])]
+    if totals := diff.total_bytes:
+        parts.append(line(f"In all {signed_size(totals[-1] - totals[0])} ({ARROW.join(map(size, totals))})."))
     if any(None in row["bytes"] for row in diff.rows):
         parts.append(
             line((f"? is under the threshold of {size(diff.threshold_bytes or 0)}, and not recorded.", "dim"))
@@ -42,7 +44,15 @@ def _total_row(row: Row) -> Row:
         "bytes": ARROW.join("?" if amount is None else size(amount) for amount in row["bytes"]),
         **{name: row[name] for name in ("class", "path") if name in row},
         **({"site": short_site(row["site"]), "method": row["method"]} if "site" in row else {}),
+        **({"gem": row["gem"], "version": _versions(row)} if "gem" in row else {}),
     }
+
+
+def _versions(row: Row) -> str:
+    """Such as "2.7.1 → 2.8.0", or "absent → 2.8.0" for a new gem."""
+    each = zip(row["versions"], row["counts"], strict=True)
+    versions = [(version or "present") if objects else "absent" for version, objects in each]
+    return ARROW.join(versions) if len(set(versions)) > 1 else row["versions"][0] or ""
 
 
 def _objects(diff: Diff) -> list[RenderableType]:

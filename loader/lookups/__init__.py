@@ -15,6 +15,7 @@ __all__ = ["QUERIES", "TableSource", "answer"]
 
 _OF_OUTLINE: dict[str, Callable[..., list[Row]]] = {
     "find-class": outline.find_class,
+    "gem-costs": outline.gem_costs,
     "top-classes": outline.top_classes,
     "top-retainers": outline.top_retainers,
 }

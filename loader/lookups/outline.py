@@ -15,6 +15,12 @@ def top_classes(dump: TableSource, limit: int) -> list[Row]:
     return [_class_row(node, "objects", "bytes", "retained_bytes") for node in nodes[:limit]]
 
 
+def gem_costs(dump: TableSource, limit: int) -> list[Row]:
+    nodes = sorted(dump.nodes("Gem"), key=lambda node: (-node["bytes"], node["name"]))
+    columns = ("objects", "bytes", "code_bytes", "version")
+    return [{"gem": node["name"]} | {name: node[name] for name in columns} for node in nodes[:limit]]
+
+
 def find_class(dump: TableSource, limit: int, **values: str) -> list[Row]:
     wanted = values["class"]
 

@@ -12,6 +12,7 @@ from heapgraph.loader.analysis.structure import Structure
 from heapgraph.loader.heap.tables import HeapTables, Trait
 from heapgraph.loader.outline.dominator_groups import dominator_groups, retainer_nodes
 from heapgraph.loader.outline.elements import Outline
+from heapgraph.loader.outline.gems import gem_nodes
 from heapgraph.loader.outline.owner_paths import OwnerPathOutline
 from heapgraph.loader.outline.totals import SiteTotals, class_nodes, generation_nodes
 
@@ -24,6 +25,7 @@ def build_outline(tables: HeapTables, structure: Structure, paths: Paths) -> tup
     groups, group_threshold = dominator_groups(tables, structure, Namer(tables, structure))
     classes, generations = class_nodes(tables, structure), generation_nodes(tables)
     retainers = retainer_nodes(tables, structure, Namer(tables, structure))
+    gems = gem_nodes(tables, structure)
     sites = SiteTotals(tables)
     owner_paths = OwnerPathOutline(tables, structure, paths, Namer(tables, structure))
     owners = owner_paths.graph(sites)
@@ -38,6 +40,7 @@ def build_outline(tables: HeapTables, structure: Structure, paths: Paths) -> tup
         "references": len(tables.edge_target),
         "has_roots": bool(catalog.roots),
         "has_superclasses": SUPERCLASS_EDGE in catalog.names,
+        "has_gems": bool(gems),
         "traced_objects": int(np.count_nonzero(tables.site >= 0)),
         "min_generation": min(generations.columns["number"], default=None),
         "max_generation": max(generations.columns["number"], default=None),
@@ -53,7 +56,7 @@ def build_outline(tables: HeapTables, structure: Structure, paths: Paths) -> tup
         "group_threshold_bytes": group_threshold,
         "lineage": _lineage(tables),
     }
-    nodes = [classes, generations, retainers, *groups.nodes, *owners.nodes]
+    nodes = [classes, generations, retainers, *gems, *groups.nodes, *owners.nodes]
     return Outline(nodes, groups.relationships + owners.relationships), facts
 
 

@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 from heapgraph.common.errors import DumpError
 from heapgraph.common.memory_figures import MemoryFigures
-from heapgraph.common.origins import APPLICATION, gem_of
+from heapgraph.common.origins import APPLICATION, REDACTED_GEM, RUBY, gem_of, is_code_file, version_of
 from heapgraph.common.redaction import is_key
 from heapgraph.loader.readers import alienist, cruby, jruby
 from heapgraph.loader.readers.cruby import blocks, sidecar
@@ -32,6 +32,8 @@ _FIGURES = (
     *("frozen", "embedded", "shared", "fstring", "broken", "chilled", "singleton", "too_complex_shape"),
 )
 _ADDRESS = re.compile(r"0[xX][0-9a-fA-F]+|\(nil\)")
+_PLAIN_PATH = re.compile(r"(?:<internal:|[A-Z]:)?/[\w./@+-]+>?", re.ASCII)
+_UNNAMED_GEM = f"/gems/{REDACTED_GEM}-0.0/"
 _TYPE = re.compile("[A-Z_]+")
 _FIELD = (
     rf'"(?:{"|".join(_ADDRESSES)})":"0x[0-9a-f]++"'
@@ -165,11 +167,21 @@ class Redactor:
     def _stand_in(self, value: bytes) -> bytes:
         self._values += 1
         stand_in = b"redacted_" + hashlib.blake2s(value, key=self._key, digest_size=8).hexdigest().encode()
-        if not (value.endswith(b".rb") or value.startswith(b"<internal:")):
+        text = value.decode(errors="replace")
+        if not is_code_file(text):
             return stand_in
-        # The paths in compiled code are all that tells the application's classes from a library's.
-        is_own = gem_of(value.decode(errors="replace")) == APPLICATION
-        return b"%b.rb" % stand_in if is_own else b"/gems/redacted-0.0/%b.rb" % stand_in
+        # The paths in compiled code are all that tells which gem defines what.
+        return b"%b%b.rb" % (_gem_folder(text).encode(), stand_in)
+
+
+def _gem_folder(file: str) -> str:
+    """A folder for which `gem_of` and `version_of` say what they say of the file."""
+    gem, version = gem_of(file), version_of(file)
+    if gem in (APPLICATION, RUBY):
+        return "/lib/ruby/" if gem == RUBY else ""
+    folder = f"/gems/{gem}-{version}/" if version else f"/vendor_ruby/{gem}/"
+    # A string that only ends like a path may hold anything, as a log line does.
+    return folder if _PLAIN_PATH.fullmatch(file) and _PLAIN_PATH.fullmatch(folder) else _UNNAMED_GEM
 
 
 def _check_format(source: Source) -> None:

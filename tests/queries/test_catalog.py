@@ -41,7 +41,7 @@ def profiled(server, series):
         slots = [parameter.type for parameter in query.parameters if parameter.type in ("dump", "dumps")]
         dumps = series.dumps if "dumps" in slots else series.dumps[len(series.dumps) - len(slots) :]
         # The series is built by hand, without these. They do not change the plan.
-        query = replace(query, needs=query.needs - {"superclasses", "keys"})
+        query = replace(query, needs=query.needs - {"superclasses", "keys", "gems"})
         text = Examples(server._store, dumps).runnable(query, {})
         return server.database.connect().execute_query(f"PROFILE {text}", routing_="r")
 

@@ -25,6 +25,7 @@ def awkward(path):
 def answers(dump, addresses, classes):
     found = {name: dump.why(name) for name in classes}
     found["top"] = dump.top(limit=500), dump.top("class", 500), dump.top(limit=2)
+    found["gems"] = dump.info.has_gems and dump.top("gem", 500)
     found["classes"] = [dump.look_up("find-class", **{"class": part}) for part in ("a", "LINK", "Hash", "?!")]
     for address in addresses:
         found[address] = dump.why(address), dump.show(address), dump.show(address, limit=3)
@@ -55,7 +56,8 @@ def test_the_tables_give_the_answers_of_the_graph(graph, tmp_path, monkeypatch, 
     early = answers(dump, addresses, named)
     assert graph.dump(dump.name).info.levels == ["outline"]
     # test_survivors.py compares those that follow objects from dump to dump.
-    assert lookups.QUERIES - asked == {"object-turnover", "new-objects", "kept-objects"}
+    unasked = {"object-turnover", "new-objects", "kept-objects"}
+    assert lookups.QUERIES - asked == (unasked | {"gem-costs"} if source == "awkward" else unasked)
 
     whole = graph.load(file)
     monkeypatch.setattr(lookups, "QUERIES", frozenset())

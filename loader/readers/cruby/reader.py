@@ -12,6 +12,7 @@ from heapgraph.loader.kernels.grouping import KeyIndex, pair_codes
 from heapgraph.loader.readers.cruby import (
     agent_objects,
     code,
+    definitions,
     kinds,
     process_memory,
     sidecar,
@@ -107,6 +108,7 @@ class _Builder:
         self._write_used_bytes()
         hold = np.array([kind.hold for kind in self.kinds], np.uint8)[self.kind_code]
         write_edges(self.tables, self.records, self.heap, self._layouts(), hold, self.names)
+        definitions.find(self.tables, self.records, self.heap, self._is_a, self.names.words)
         return Catalog(
             runtime="cruby",
             objects=self.records.count,

@@ -25,6 +25,7 @@ class Records(ColumnFolder):
 
     type = Column(np.int32)
     detail = Column(np.int32)
+    name = Column(np.int32)
     class_address = Column(np.uint64)
     default_address = Column(np.uint64)
     shape = Column(np.int32)  # TOO_COMPLEX where the shape has no names
@@ -197,6 +198,7 @@ class Records(ColumnFolder):
         unresolved = {
             "type": fields[Field.TYPE],
             "detail": fields[Field.DETAIL],
+            "name": fields[Field.NAME],
             "class_address": fields[Field.CLASS].view(np.uint64),
             "default_address": fields[Field.DEFAULT].view(np.uint64),
             "shape": np.where(fields[Field.TOO_COMPLEX], self.TOO_COMPLEX, fields[Field.SHAPE]),

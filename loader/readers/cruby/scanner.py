@@ -21,7 +21,7 @@ class Field(IntEnum):
 
     TYPE = 0
     DETAIL = 1
-    NAME = 2
+    NAME = 2  # of a String: its whole value, if that is a long path of code
     REAL_CLASS_NAME = 3
     FILE = 4
     METHOD = 5
@@ -88,6 +88,8 @@ FLAG_KEYS = {key for key, (kind, _) in _KEYS.items() if kind == _FLAG}
 _QUOTE, _BACKSLASH, _NEWLINE, _COMMA, _COLON, _MINUS, _ZERO = b'"\\\n,:-0'
 _OPEN, _CLOSE, _OPEN_LIST, _CLOSE_LIST, _PARENTHESIS = b"{}[]("
 _LETTER_F, _LETTER_T, _LETTER_U, _LETTER_X = b"ftux"
+_PATH_ENDS = tuple(int.from_bytes(end) for end in (b".rb", b"erb", b".so", b"dle"))  # the last for `.bundle`
+_MAX_PATH_BYTES = 4096
 _KEY_SLOTS = 251
 _KEY_MASK = (1 << 56) - 1  # a key's code is its last seven bytes, plus its length on top
 _MIN_RECORD_LENGTH = 16
@@ -276,6 +278,14 @@ def _prefix_end(text: Array, start: int, end: int) -> int:
 
 
 @kernel
+def _is_long_path(text: Array, start: int, end: int) -> bool:
+    """The gem's name may come after the prefix that is kept of a value."""
+    if not VALUE_PREFIX < end - start < _MAX_PATH_BYTES:
+        return False
+    return _byte(text, end - 3) << 16 | _byte(text, end - 2) << 8 | _byte(text, end - 1) in _PATH_ENDS
+
+
+@kernel
 def _scan_lines(
     buffer: Array,
     escaped: bool,
@@ -317,6 +327,7 @@ def _scan_lines(
                 break
             at = _skip_space(buffer, at + 1)
 
+            text_start, text_field = at + 1, -1
             if kind == _SKIP:
                 at = _skip_value(buffer, at)
             elif seen >> field & 1:  # two records run together, or a name that imitates a key
@@ -331,23 +342,13 @@ def _scan_lines(
                 records[row, field] = _byte(buffer, at) == _LETTER_T
                 at = _skip_value(buffer, at) if _byte(buffer, at) in (_LETTER_T, _LETTER_F) else -1
             elif kind == _TEXT:
-                text_start = at + 1
-                at = _skip_string(buffer, at, escaped)
-                if at >= 0:
-                    digest = hash_bytes(buffer, text_start, at - 1)
-                    slot = digest & (len(text_slots) - 1)
-                    while text_slots[slot] and texts[text_slots[slot] - 1, 0] != digest:
-                        slot = (slot + 1) & (len(text_slots) - 1)
-                    if not text_slots[slot]:
-                        texts[text_count, 0] = digest
-                        texts[text_count, 1] = text_start
-                        texts[text_count, 2] = at - 1
-                        text_slots[slot] = text_count = text_count + 1
-                    records[row, field] = text_slots[slot] - 1
+                at, text_field = _skip_string(buffer, at, escaped), field
             elif kind == _VALUE:
                 at, end = _read_value(buffer, at, escaped, value_text, value_end)
                 records[row, Field.VALUE_HASH.value] = hash_bytes(value_text, value_end, end)
                 records[row, field] = _prefix_end(value_text, value_end, end) - value_end + 1
+                if _is_long_path(value_text, value_end, end):
+                    text_field = Field.NAME.value
             elif _byte(buffer, at) != _OPEN_LIST:
                 break
             else:
@@ -361,6 +362,17 @@ def _scan_lines(
                 at += at >= 0
             if at < 0:
                 break
+            if text_field >= 0:
+                digest = hash_bytes(buffer, text_start, at - 1)
+                slot = digest & (len(text_slots) - 1)
+                while text_slots[slot] and texts[text_slots[slot] - 1, 0] != digest:
+                    slot = (slot + 1) & (len(text_slots) - 1)
+                if not text_slots[slot]:
+                    texts[text_count, 0] = digest
+                    texts[text_count, 1] = text_start
+                    texts[text_count, 2] = at - 1
+                    text_slots[slot] = text_count = text_count + 1
+                records[row, text_field] = text_slots[slot] - 1
             if kind != _SKIP:
                 seen |= 1 << field
             at = _skip_space(buffer, at)
