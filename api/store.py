@@ -95,6 +95,11 @@ class Store:
         # A node that another process is just deleting comes without properties.
         return [DumpInfo.from_node(row["dump"]) for row in rows if row["dump"]]
 
+    def known_dumps(self) -> list[DumpInfo]:
+        """All of them, without the server where its files say which there are."""
+        found = self._offline.dumps() if self.is_offline else None
+        return self.dumps() if found is None else [*map(self._remember, found)]
+
     def has(self, name: str) -> bool:
         """Whether a dump has this name or alias. A mistyped path is no reason to start the managed server."""
         return bool(self.dumps(name) if self.address else self._offline.find(name))

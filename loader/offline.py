@@ -34,6 +34,11 @@ class OfflineStore:
             own_name = aliases.get(name, name)
             return next((each for each in dumps if each.name == own_name and each.folder.exists()), None)
 
+    def dumps(self) -> list[DumpFiles] | None:
+        with file_errors():
+            contents = self._contents()
+        return contents and contents[0]
+
     def has_pending(self) -> bool:
         with file_errors():
             return folders.home().exists() and bool(self._pending.all())

@@ -114,11 +114,11 @@ def check_identity(dumps: list[DumpInfo]) -> None:
             raise DumpError(
                 f"The dumps {names} come from different processes, so they share no object.", way_out
             )
-        if _is_later(before, after):
+        if is_later(before, after):
             raise UsageError(f"The dumps {names} are in the wrong order.", "Give the oldest first.")
 
 
-def _is_later(dump: DumpInfo, other: DumpInfo) -> bool:
+def is_later(dump: DumpInfo, other: DumpInfo) -> bool:
     if dump.time and other.time:
         return dump.time > other.time
     if dump.max_generation is None or other.max_generation is None:

@@ -8,9 +8,9 @@ from heapgraph.cli.output import Output
 
 @command(formats=get_args(ExportFormat))
 def export(graph: Graph, output: Output, dump: DumpArgument = None) -> None:
-    """Write a dump as alienist's JSON or as an rbkit snapshot, for their viewers.
+    """Write a dump for another viewer: Chrome's memory panel and memlab, alienist's or rbkit's.
 
-    Example: heapgraph export heap.hprof --format alienist -o heap.json
+    Example: heapgraph export heap.json -o heap.heapsnapshot
     """
     loaded = graph.dump(dump)
     with output.open() as file:

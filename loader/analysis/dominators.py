@@ -31,7 +31,7 @@ def immediate_dominators(
     offsets: Array, targets: Array, holds: Array, level: Array, first_root: int
 ) -> tuple[Array, Array]:
     """The reachable rows in depth-first order, and every row's dominator."""
-    counts = _counting_edges(offsets, targets, holds, level)
+    counts = counting_edges(offsets, targets, holds, level)
     row_of, number, parent = _depth_first(offsets, targets, counts, first_root)
     starts, predecessors = _predecessors(offsets, targets, counts, row_of, number)
     del counts, number
@@ -75,7 +75,7 @@ def fallback_levels(offsets: Array, targets: Array, holds: Array, first_root: in
 
 
 @kernel
-def _counting_edges(offsets: Array, targets: Array, holds: Array, level: Array) -> Array:
+def counting_edges(offsets: Array, targets: Array, holds: Array, level: Array) -> Array:
     """An edge counts unless its target is also held by way of fewer fallback edges."""
     counts = np.zeros(len(targets), np.bool_)
     for row in range(len(level)):
