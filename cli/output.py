@@ -20,7 +20,8 @@ from heapgraph.common.rows import Row
 Rendered = RenderableType | bytes
 
 _BY_EXTENSION = {"txt": "text", "gv": "dot", "md": "markdown", "htm": "html"}
-_BINARY = ("png", "rbkit")
+_BY_ENDING = {".speedscope.json": "speedscope", ".pb.gz": "pprof"}
+_BINARY = ("png", "rbkit", "pprof")
 _UNWRAPPED = 10_000  # columns, so that `grep` finds a path on one line
 
 
@@ -97,8 +98,9 @@ class Output:
 
     def _implied(self, formats: Sequence[str]) -> str:
         name = self.path.name.lower() if self.path else ""
-        if name.endswith(".speedscope.json") and "speedscope" in formats:
-            return "speedscope"
+        for ending, implied in _BY_ENDING.items():
+            if name.endswith(ending) and implied in formats:
+                return implied
         extension = name.rpartition(".")[2] if "." in name else ""
         implied = _BY_EXTENSION.get(extension, extension)
         is_known = implied in (*formats, "svg", "png", "html", "csv", "dot", "pdf")

@@ -41,7 +41,7 @@ def flamegraph(
     if kind == "peak":
         return _peak(dump, unit)
     frames = (
-        RetainedFrame(row["stack"], row["objects"], row["bytes"], row["address"])
+        RetainedFrame(row["stack"], row["objects"], row["bytes"], row["address"], row["summed"])
         for row in dump.query("retained-stacks")
     )
     return Flamegraph(dump.label, "retained", unit, *_weighed(frames, unit))

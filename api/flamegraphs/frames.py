@@ -1,6 +1,6 @@
 """What `flamegraph` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from heapgraph.common.arguments import FlamegraphOf
@@ -23,6 +23,7 @@ class Frame:
 @dataclass(frozen=True)
 class RetainedFrame(Frame):
     address: str | None  # of the member that retains most
+    summed: list[str] = field(default_factory=list)  # on "(other)": the names that have no frame of their own
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from heapgraph import Graph
 from heapgraph.api.flamegraphs import FlamegraphOf, FlamegraphUnit
 from heapgraph.cli.options import DumpArgument, command
 from heapgraph.cli.output import Output
+from heapgraph.cli.render.flamegraph.pprof import as_pprof
 from heapgraph.cli.render.flamegraph.stacks import as_folded, as_speedscope
 from heapgraph.cli.render.flamegraph.svg import as_svg
 from heapgraph.cli.render.flamegraph.words import caveats
@@ -13,7 +14,7 @@ from heapgraph.cli.render.partial import marked_flamegraph
 from heapgraph.common.arguments import flamegraph_kind
 
 
-@command(formats=("folded", "svg", "speedscope", "json"))
+@command(formats=("folded", "svg", "speedscope", "pprof", "json"))
 def flamegraph(
     graph: Graph,
     output: Output,
@@ -36,6 +37,7 @@ def flamegraph(
         folded=lambda: as_folded(drawn),
         svg=lambda: as_svg(drawn),
         speedscope=lambda: as_speedscope(drawn),
+        pprof=lambda: as_pprof(drawn),
     )
     for caveat in caveats(result):
         graph.progress.note(caveat)

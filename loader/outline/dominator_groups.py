@@ -14,6 +14,7 @@ from heapgraph.loader.outline.folding import OTHER, nearest_kept, threshold
 
 ALL = "(all)"
 _MAX_GROUPS = 1500
+_MAX_SUMMED = 20_000
 _MAX_DEPTH = 40
 _RETAINERS = 500
 
@@ -43,12 +44,21 @@ def dominator_groups(tables: HeapTables, structure: Structure, namer: Namer) -> 
     kept, folded = np.flatnonzero(is_kept), np.flatnonzero(~is_kept & (own["objects"] > 0))
     above, which = np.unique(nearest_kept(parent, is_kept)[folded], return_inverse=True)
     rest = {name: sums(which, values[folded], len(above)).tolist() for name, values in own.items()}
+    summed: list[list[str]] = [[] for _ in above]
+    heaviest = largest_per_code(group_label[folded], retained["bytes"][folded], len(labels))
+    heaviest[group_label[kept]] = -1
+    heaviest = heaviest[heaviest >= 0]
+    for at in heaviest[np.argsort(-retained["bytes"][folded[heaviest]], kind="stable")][
+        :_MAX_SUMMED
+    ].tolist():
+        summed[which[at]].append(labels[group_label[folded[at]]])
     columns = {
         "label": [labels[code] for code in group_label[kept].tolist()] + [OTHER] * len(above),
         "depth": [*depth[kept].tolist(), *(depth[above] + 1).tolist()],
         "address": [namer.address(row) if row >= 0 else None for row in largest[kept].tolist()]
         + [None] * len(above),
         "folded": [None] * len(kept) + [True] * len(above),
+        "summed": [None] * len(kept) + [names or None for names in summed],
         **{name: own[name][kept].tolist() + rest[name] for name in own},
         **{f"retained_{name}": retained[name][kept].tolist() + rest[name] for name in own},
     }

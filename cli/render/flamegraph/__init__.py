@@ -1,1 +1,1 @@
-"""Flamegraphs as text for other tools (`stacks`) and as a picture (`svg`)."""
+"""Flamegraphs for other tools (`stacks`, `pprof`) and as a picture (`svg`)."""

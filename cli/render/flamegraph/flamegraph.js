@@ -1,11 +1,12 @@
 for (const graph of document.querySelectorAll(".flamegraph")) {
   const [total, row, top, foot, sliver] = ["total", "row", "top", "foot", "sliver"].map((key) => Number(graph.dataset[key]));
-  const [area, footer, search, next, reset, result, details] =
+  const [area, footer, search, next, reset, output, details] =
     [".frames", ".foot", "input", ".next", ".reset", "output", ".details"].map((selector) => graph.querySelector(selector));
   const frames = [...area.children].map((element) => ({
     element,
     names: `${element.querySelector("text").textContent}\n${element.dataset.name ?? ""}`.toLowerCase(),
-    undrawn: (element.dataset.undrawn ?? "").toLowerCase(),
+    name: (element.dataset.name ?? element.querySelector("text").textContent).replace(/^(class|module) /, "").toLowerCase(),
+    undrawn: `\t${(element.dataset.undrawn ?? "").replaceAll(graph.dataset.separator, "\t")}\t`.toLowerCase(),
     depth: Number(element.getAttribute("y")) / row,
     start: Number(element.dataset.start),
     weight: Number(element.dataset.weight),
@@ -58,34 +59,44 @@ for (const graph of document.querySelectorAll(".flamegraph")) {
     zoom(frame);
   };
 
-  const isUnder = (frame, steps) =>
-    !steps.length || (frame && isUnder(frame.parent, frame.names.includes(steps.at(-1)) ? steps.slice(0, -1) : steps));
-
   const find = () => {
-    // A path, as the answers write it, finds its last step under the others.
-    const steps = search.value.toLowerCase().split("→").map((step) => step.trim()).filter(Boolean);
-    const having = (key) => frames.filter((frame) => frame[key].includes(steps.at(-1)) && isUnder(frame, steps.slice(0, -1)));
-    const drawn = steps.length ? having("names").filter((frame) => frame.parent) : [];
-    matches = (drawn.length || !steps.length ? drawn : having("undrawn")).sort((a, b) => b.weight - a.weight);
+    const result = searchFrames(frames, search.value, graph.dataset.core.toLowerCase().split(" "));
+    matches = result.matches;
     const found = new Set(matches);
     for (const frame of frames) frame.element.classList.toggle("match", found.has(frame));
     // A match under another match is counted once.
     let matched = 0;
     let end = 0;
-    for (const frame of [...drawn].sort((a, b) => a.start - b.start || a.depth - b.depth)) {
+    for (const frame of [...matches].sort((a, b) => a.start - b.start || a.depth - b.depth)) {
       if (frame.start < end) continue;
       matched += frame.weight;
       end = frame.start + frame.weight;
     }
-    const share = (100 * matched) / total;
-    if (drawn.length) result.textContent = `${share < 0.1 ? "Under 0.1" : share.toFixed(1)}% matched`;
-    else if (matches.length) result.textContent = "Too small to draw; inside these";
-    else result.textContent = steps.length ? "No match; small ones are summed" : "";
+    const percent = (100 * matched) / total;
+    const share = `${percent < 0.1 ? "Under 0.1" : percent.toFixed(1)}% of ${graph.dataset.amount}`;
+    const said = {
+      exact: `${share} matched`,
+      near: `${share} in the frames nearest to this path`,
+      summed: "Too small to draw; inside these",
+    };
+    output.textContent = said[result.fit] ?? (search.value.trim() ? graph.dataset.noMatch : "");
     next.disabled = !matches.length;
     next.textContent = matches.length ? `Next of ${matches.length}` : "Next";
   };
 
-  const jump = () => matches.length && show(matches[(matches.indexOf(chosen) + 1) % matches.length]);
+  const reveal = (frame) => {
+    const box = frame.element.querySelector("rect");
+    const { top, bottom } = box.getBoundingClientRect();
+    // The margin leaves room for a page's sticky bar above, and for the frame's details below.
+    if (top < foot || bottom > innerHeight - foot) box.scrollIntoView({ block: "center" });
+  };
+
+  const jump = () => {
+    if (!matches.length) return;
+    const frame = matches[(matches.indexOf(chosen) + 1) % matches.length];
+    show(frame);
+    reveal(frame);
+  };
 
   const onKey = (event) => {
     const at = chosen ?? focus;
@@ -102,6 +113,7 @@ for (const graph of document.querySelectorAll(".flamegraph")) {
     const frame = moves[event.key] ?? at;
     choose(frame);
     if (frame.element.classList.contains("outside") || frame.weight / focus.weight < sliver) zoom(frame);
+    reveal(frame);
   };
 
   area.addEventListener("click", (event) => show(frameAt(event) ?? focus));

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from heapgraph import Flamegraph
 from heapgraph.api.flamegraphs.frames import RetainedFrame
 from heapgraph.cli.render.flamegraph import words
+from heapgraph.cli.render.flamegraph.places import place_of
 from heapgraph.cli.render.templates import markup_template
 from heapgraph.cli.render.words import short_site
 from heapgraph.common.notation import ARROW
@@ -20,6 +21,7 @@ from heapgraph.common.notation import ARROW
 _MAX_BOXES = 2500
 _MAX_SEARCHABLE = 10_000
 _MAX_NAME_LENGTH = 160
+_SEPARATOR = "|"  # of the names that are searched for inside one frame
 _ROW = 22
 _PHONE_CHARACTERS = 52
 _SLIVER = 0.002  # of the width; rows that have only narrower boxes appear on zooming in
@@ -30,6 +32,7 @@ CORE_CLASSES = ("Array", "Hash", "String", "Symbol", "Set", "Proc", "Class", "Mo
 
 class FrameBox(NamedTuple):
     name: str
+    title: str  # has more room
     depth: int
     start: int
     weight: int
@@ -38,14 +41,16 @@ class FrameBox(NamedTuple):
     parent: int  # its position among the boxes
     # For the search: the name as other answers write it, and those of the frames below that are too small.
     full_name: str
-    undrawn: list[str]
+    undrawn: dict[str, None]
 
 
 def assets() -> tuple[Markup, Markup]:
     """The style sheet and the script, which serve every flamegraph in a document."""
     folder = Path(__file__).parent
-    style, script = (Markup((folder / f"flamegraph.{kind}").read_text("utf-8")) for kind in ("css", "js"))
-    return style, script
+    style, *scripts = (
+        (folder / name).read_text("utf-8") for name in ("flamegraph.css", "search.js", "flamegraph.js")
+    )
+    return Markup(style), Markup("".join(scripts))
 
 
 def as_svg(graph: Flamegraph) -> str:
@@ -67,6 +72,10 @@ def picture(graph: Flamegraph, marked: Collection[str] = (), standalone: bool = 
         title=words.title(graph),
         caveats=caveats,
         amount=words.amount,
+        of_what=words.whole(graph),
+        no_match=words.no_match(graph),
+        core_classes=CORE_CLASSES,
+        separator=_SEPARATOR,
         row=_ROW,
         rows=rows,
         sliver=_SLIVER,
@@ -79,25 +88,26 @@ def picture(graph: Flamegraph, marked: Collection[str] = (), standalone: bool = 
 def _boxes(graph: Flamegraph, marked: Collection[str]) -> tuple[list[FrameBox], int]:
     """Parents first, and the heaviest sibling on the left. Also return how many are too small to draw."""
     weights = Counter[tuple[str, ...]]()
-    addresses = {}
+    addresses, summed = {}, {}
     for frame, stack in zip(graph.frames, _by_namespace(graph), strict=True):
         for depth in range(1, len(stack) + 1):
             weights[stack[:depth]] += frame.weight(graph.unit)
         if isinstance(frame, RetainedFrame):
-            addresses[stack] = frame.address
+            addresses[stack], summed[stack] = frame.address, frame.summed
     widest = heapq.nsmallest(_MAX_SEARCHABLE, weights, key=lambda stack: (-weights[stack], len(stack), stack))
     drawn = widest[:_MAX_BOXES]
-    boxes = [FrameBox("(all)", 0, 0, graph.total, "vm", None, 0, "(all)", [])]
+    boxes = [FrameBox("(all)", "(all)", 0, 0, graph.total, "vm", None, 0, "(all)", {})]
     position = {stack: at for at, stack in enumerate([(), *drawn])}
     next_start: dict[tuple[str, ...], int] = {(): 0}
     for stack in drawn:
         start = next_start[stack] = next_start[stack[:-1]]
         next_start[stack[:-1]] += weights[stack]
         kind = "marked" if stack[-1] in marked or ARROW.join(stack) in marked else _kind(stack[-1])
-        caption = _caption(stack[-1], is_site=graph.of == "allocated" and len(stack) == 1)
+        caption, title = map(_cut, _captions(stack[-1]))
         boxes.append(
             FrameBox(
                 caption,
+                title,
                 len(stack),
                 start,
                 weights[stack],
@@ -105,12 +115,14 @@ def _boxes(graph: Flamegraph, marked: Collection[str]) -> tuple[list[FrameBox], 
                 addresses.get(stack),
                 position[stack[:-1]],
                 stack[-1],
-                [],
+                {},
             )
         )
-    for stack in widest[_MAX_BOXES:]:
-        nearest = next(stack[:depth] for depth in reversed(range(len(stack))) if stack[:depth] in position)
-        boxes[position[nearest]].undrawn.append(stack[-1][-_MAX_NAME_LENGTH:])
+    hidden = [(stack, [stack[-1]]) for stack in widest[_MAX_BOXES:]]
+    for stack, names in [*hidden, *summed.items()]:
+        nearest = next(stack[:depth] for depth in range(len(stack), -1, -1) if stack[:depth] in position)
+        undrawn = boxes[position[nearest]].undrawn
+        undrawn.update(dict.fromkeys(_CONSTANT.sub(r"\g<name>", name)[-_MAX_NAME_LENGTH:] for name in names))
     return boxes, len(weights) - len(drawn)
 
 
@@ -123,11 +135,16 @@ def _by_namespace(graph: Flamegraph) -> list[tuple[str, ...]]:
     return [(*above.get(frame.stack[0], ()), *frame.stack) for frame in graph.frames]
 
 
-def _caption(name: str, is_site: bool) -> str:
-    """A narrow box shows only the start, so the telling part goes first."""
-    folder, _, file = short_site(name).rpartition("/")
-    caption = f"{file} in {folder}" if is_site and folder else _CONSTANT.sub(r"\g<name> (\g<kind>)", name)
-    return caption[:_MAX_NAME_LENGTH] + ("…" if len(caption) > _MAX_NAME_LENGTH else "")
+def _captions(name: str) -> tuple[str, str]:
+    """For the box and for its details. A narrow box shows only the start, so the telling part goes first."""
+    if place := place_of(name):
+        return place.caption, short_site(name)
+    caption = _CONSTANT.sub(r"\g<name> (\g<kind>)", name)
+    return caption, caption
+
+
+def _cut(text: str) -> str:
+    return text[:_MAX_NAME_LENGTH] + ("…" if len(text) > _MAX_NAME_LENGTH else "")
 
 
 def _kind(name: str) -> str:

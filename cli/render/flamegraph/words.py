@@ -21,6 +21,16 @@ def title(graph: Flamegraph) -> str:
     return f"{what[graph.of]}: {amount(graph.total, graph.unit)}"
 
 
+def whole(graph: Flamegraph) -> str:
+    """What a frame's percentage is a share of."""
+    which = {"retained": "retained", "allocated": "with a site", "growth": "gained"}.get(graph.of, "sampled")
+    return f"the {amount(graph.total, graph.unit)} {which}"
+
+
+def no_match(graph: Flamegraph) -> str:
+    return "No match: it grew little, or not at all" if graph.of == "growth" else "No match"
+
+
 def caveats(graph: Flamegraph) -> list[str]:
     """What the frames leave out."""
     said = []

@@ -8,6 +8,8 @@ import jsonschema
 import pytest
 
 from heapgraph.api.flamegraphs import Flamegraph, Frame, flamegraph
+from heapgraph.cli.render.flamegraph.places import place_of
+from heapgraph.cli.render.flamegraph.pprof import as_pprof
 from heapgraph.cli.render.flamegraph.stacks import as_folded
 from heapgraph.cli.render.flamegraph.svg import as_svg
 from heapgraph.cli.render.words import safe
@@ -194,7 +196,7 @@ def test_the_picture_zooms_searches_and_keeps_names_as_text(cli, later, tmp_path
         assert page.locator(".frames text").all_text_contents().count(safe(HOSTILE)) == 2
         assert width("Order") == pytest.approx(1200 * 30_000 / 66_500, abs=1)
         frame("Line").locator("rect").hover()
-        assert page.locator(".details").text_content() == "Line: 18.0 KB, 27.1%"
+        assert page.locator(".details").text_content() == "Line: 18.0 KB, 27.1% of the 66.5 KB with a site"
         frame("place").locator("rect").click()
         assert width("Order") == pytest.approx(1200 * 30 / 48, abs=1)
         assert not frame("Garbage").is_visible()
@@ -202,8 +204,8 @@ def test_the_picture_zooms_searches_and_keeps_names_as_text(cli, later, tmp_path
         assert frame("Garbage").is_visible()
         page.locator("input").press_sequentially("ORDER")
         assert page.locator(".match text").all_text_contents() == ["orders.rb:7 in app", "Order"]
-        assert page.locator("output").text_content() == "72.2% matched"
-        for wanted, count in (("app/orders.rb ", 1), ("orders.rb → place → Line", 1), ("Line → place", 0)):
+        assert page.locator("output").text_content() == "72.2% of 66.5 KB matched"
+        for wanted, count in (("app/orders.rb ", 1), ("orders.rb → place → Line", 1), ("Nothing → Here", 0)):
             page.locator("input").fill(wanted)
             assert page.locator(".match").count() == count
 
@@ -226,6 +228,90 @@ def test_small_frames_are_reached_by_search_and_by_keyboard_also_on_a_phone(tmp_
         for key, name in (("ArrowRight", "Part2001"), ("ArrowUp", "Wide"), ("ArrowDown", "Part0")):
             page.locator(".frames").press(key)
             assert details.text_content().startswith(f"{name}: ")
+
+
+GEM_FRAME = "/usr/local/bundle/ruby/3.3.0/gems/activerecord-7.1.3/lib/active_record/relation.rb:12:in load"
+
+
+def test_search_takes_what_the_answers_print(cli, graph, tmp_path, monkeypatch):
+    monkeypatch.setattr("heapgraph.loader.outline.dominator_groups._MAX_GROUPS", 12)
+    heap = Heap(0x7F4180000000)
+    carts = {f"a → {n}": heap.instance("Shop::Cart", heap.array([], memsize=500)) for n in range(100)}
+    heap.module("Shop::Checkout", heap.hash(carts), heap.instance("Shop::Coupon"))
+    heap.module("Other", heap.hash({"big": heap.array([], memsize=90_000)}))
+    file = heap.write(tmp_path / "flame-search.json")
+    cli("flamegraph", file, "-o", tmp_path / "x.svg")
+    printed = graph.dump(file).why("Shop::Cart").paths[0].text
+    assert '["a → ' in printed
+    searches = {
+        printed: ["Shop::Cart: 54.0 KB"],
+        "Shop::Checkout::CARTS → Hash of 100  0x7f31c8112e78": ["Hash: 61.0 KB"],
+        'Shop::Checkout::CARTS["a"] → Shop::Cart @items → Array, 100 of them': ["Array: 50.0 KB"],
+        "Shop::Checkout::CARTS": ["Shop::Checkout (module): 61.1 KB"],
+        "Shop::Coupon": ["(other): 80 B", "(other): 40 B"],  # the class, and its instance
+        "Absent @cache → Hash → Array": [],
+    }
+    with chromium() as browser, opened(browser, tmp_path / "x.svg") as page:
+        for typed, expected in searches.items():
+            page.locator("input").fill(typed)
+            titles = page.locator(".match title").all_text_contents()
+            assert [title.partition(",")[0] for title in titles] == expected, typed
+
+
+def test_on_a_phone_a_frame_shows_file_and_gem_and_enter_scrolls_to_it(tmp_path):
+    stack = [*(f"/srv/shop/releases/7/app/models/order.rb:{line}:in step" for line in range(80)), GEM_FRAME]
+    (tmp_path / "x.svg").write_text(as_svg(Flamegraph("1", "peak", "bytes", 9, [Frame(stack, 0, 9)])))
+    with chromium() as browser, opened(browser, tmp_path / "x.svg", width=360) as page:
+        assert page.locator(".frames text").nth(1).text_content() == "order.rb:0 in app/models · step"
+        page.locator("input").fill("activerecord-7.1.3/lib/active_record/relation.rb:12")
+        label = page.locator(".match text")
+        assert label.text_content() == "relation.rb:12 in activerecord · load"
+        assert label.bounding_box()["y"] > 900
+        page.locator("input").press("Enter")
+        box = label.bounding_box()
+        assert 0 < box["y"] < 900 and box["x"] + box["width"] < 360
+
+
+def pprof(file, *flags):
+    command = [outside.program("go"), "tool", "pprof", *flags, file]
+    return subprocess.run(command, check=True, capture_output=True, text=True)
+
+
+def pprof_stacks(file, unit):
+    """As `-traces` prints them: the weight and the innermost frame on one line, and each caller on another."""
+    ran = pprof(file, "-traces", f"-unit={'B' if unit == 'bytes' else unit}")
+    assert ran.stderr == ""
+    traces = [each.strip().split(maxsplit=1) for each in re.split(r"(?m)^-+\+-+$", ran.stdout)[1:-1]]
+    return sorted(
+        ([name.strip() for name in names.splitlines()][::-1], int(weight.rstrip("B")))
+        for weight, names in traces
+    )
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("unit", ["bytes", "count"])
+@pytest.mark.parametrize("of", ["retained", "allocated", "growth"])
+def test_pprof_reads_the_same_stacks_and_weights(cli, earlier, later, tmp_path, of, unit):
+    since = ["--since", earlier.name] if of == "growth" else []
+    arguments = ["flamegraph", later.name, "--of", of, "--unit", unit, *since]
+    cli(*arguments, "-o", tmp_path / "x.pb.gz")
+    expected = [
+        ([safe(place.caption if (place := place_of(name)) else name) for name in frame["stack"]], frame[unit])
+        for frame in cli.json(*arguments)["frames"]
+    ]
+    assert pprof_stacks(tmp_path / "x.pb.gz", unit) == sorted(expected)
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("of", ["stacks", "peak"])
+def test_pprof_gets_the_file_and_line_of_a_stacks_frame(tmp_path, of):
+    frames = [Frame(["Shop::Export#run", GEM_FRAME], 1, 2**40)]
+    (tmp_path / "x.pprof").write_bytes(as_pprof(Flamegraph("1", of, "bytes", 2**40, frames)))
+    assert pprof_stacks(tmp_path / "x.pprof", "bytes") == [
+        (["Shop::Export#run", "relation.rb:12 in activerecord · load"], 2**40)
+    ]
+    top = pprof(tmp_path / "x.pprof", "-top", "-lines").stdout
+    assert GEM_FRAME.removesuffix(":in load") in top and "Type: inuse_space" in top and "Estimated" in top
 
 
 @pytest.mark.extended
