@@ -174,12 +174,21 @@ class Graph:
         is_hunted = all(dump.info.timeline for dump in found)
         return (find_leaks(found).memory if is_hunted else None) or memory_of_dumps(found)
 
-    def report(self, *dumps: DumpReference) -> HeapReport:
-        """The verdict with its evidence. With `redact` it holds no strings, however the dumps were loaded."""
+    def report(self, *dumps: DumpReference, source: str | os.PathLike[str] | None = None) -> HeapReport:
+        """The verdict with its evidence. With `redact` it holds no strings, however the dumps were loaded.
+
+        Guilty lines are quoted from the folder `source`, by default the project of the working directory.
+        """
         self._store.use_server()
         undumped: list[Timeline] = []
         found = [Dump.resolve(self._store, dump) for dump in self._expanded(dumps, undumped)]
-        return report(*found if dumps else [Dump.resolve(self._store, None)], undumped=undumped)
+        return report(
+            *found if dumps else [Dump.resolve(self._store, None)],
+            undumped=undumped,
+            source=None if source is None else Path(source),
+            given=[each.argument if isinstance(each, StoredDump) else os.fspath(each) for each in dumps],
+            redact=self.redact,
+        )
 
     def diff(
         self, *dumps: DumpReference, by: DiffBy = "class", limit: int = 20, class_name: str | None = None

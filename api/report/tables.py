@@ -19,6 +19,23 @@ def classes(first: StoredDump | None, last: StoredDump) -> list[Row]:
     return _notable(_compared("top-classes", "class", first, last))
 
 
+def gem_costs(first: StoredDump | None, last: StoredDump) -> list[Row]:
+    if not last.info.has_gems:
+        return []
+    return _notable(_compared("gem-costs", "gem", first if first and first.info.has_gems else None, last))
+
+
+def followed(dumps: list[StoredDump]) -> list[Row]:
+    """The first and the last reading of each suspect's holders. Only the rows of a process's last dump are whole."""
+    return [
+        {"dump": dump.label, "fingerprint": row["fingerprint"], "is_whole": row["is_whole"]}
+        | {"sizes": [row["sizes"][0], row["sizes"][-1]], "seconds": row["seconds"][-1] - row["seconds"][0]}
+        for dump in dumps
+        for row in dump.query("followed-sizes")
+        if row["sizes"][1:]
+    ]
+
+
 def sites_and_gems(first: StoredDump | None, last: StoredDump) -> tuple[list[Row], list[Row]]:
     sites, gems = _sites(first, last), _compared("top-gems", "gem", first, last)
     if first and remove_turnover(sites, first, last):

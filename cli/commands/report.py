@@ -1,3 +1,8 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
 from heapgraph import Graph, UsageError
 from heapgraph.cli.options import DumpSeries, command
 from heapgraph.cli.output import Output
@@ -7,7 +12,18 @@ from heapgraph.cli.render.report.words import headline, privacy
 
 
 @command(formats=("html", "markdown", "json"))
-def report(graph: Graph, output: Output, dumps: DumpSeries = None) -> None:
+def report(
+    graph: Graph,
+    output: Output,
+    dumps: DumpSeries = None,
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="The application, to quote its guilty lines. By default, the project that you are in.",
+        ),
+    ] = None,
+) -> None:
     """Write the verdict and its evidence as one page that opens offline, or as Markdown for an issue.
 
     Example: heapgraph report 1.json 2.json 3.json -o report.html
@@ -16,7 +32,7 @@ def report(graph: Graph, output: Output, dumps: DumpSeries = None) -> None:
         raise UsageError(
             "The report is a web page.", "Pass -o report.html, or --format markdown to read it here."
         )
-    result = graph.report(*dumps or [])
+    result = graph.report(*dumps or [], source=source)
     for warning in result.leaks.warnings:
         graph.progress.warn(warning)
     output.emit(result, html=lambda: as_html(result), markdown=lambda: as_markdown(result))

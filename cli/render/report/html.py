@@ -10,11 +10,14 @@ from markupsafe import Markup
 
 from heapgraph import HeapReport
 from heapgraph.api.flamegraphs.peaks import peak_flamegraph
+from heapgraph.api.report.source import guilty_line
 from heapgraph.cli.render import peaks
-from heapgraph.cli.render.evidence import aside_groups, evidence_words, share_words
+from heapgraph.cli.render.evidence import aside_groups, evidence_words
 from heapgraph.cli.render.flamegraph import svg
+from heapgraph.cli.render.leaks import holder_groups, holder_words
 from heapgraph.cli.render.remedies import known_words
 from heapgraph.cli.render.report import pictures, words
+from heapgraph.cli.render.report.explorer import Explorer
 from heapgraph.cli.render.report.timeline import chart
 from heapgraph.cli.render.stacks import stack_words
 from heapgraph.cli.render.templates import markup_template
@@ -24,7 +27,9 @@ from heapgraph.cli.render.words import safe
 def as_html(report: HeapReport) -> str:
     folder = Path(__file__).parent
     flame_style, flame_script = svg.assets()
-    script = flame_script + Markup((folder / "report.js").read_text("utf-8"))
+    script = flame_script + Markup(
+        "".join((folder / name).read_text("utf-8") for name in ("report.js", "explorer.js"))
+    )
     # Core classes are everywhere, so they are marked only on the suspect's own path.
     marked = {suspect.class_name for suspect in report.leaks.suspects} - set(svg.CORE_CLASSES)
     marked |= {suspect.path for suspect in report.leaks.suspects}
@@ -41,12 +46,17 @@ def as_html(report: HeapReport) -> str:
         peak_flamegraph=peak_flamegraph,
         aside_groups=aside_groups,
         evidence_words=evidence_words,
-        share_words=share_words,
+        explorer=Explorer(report.heaps),
+        sources={each.place: each for each in report.sources},
+        guilty_line=guilty_line,
+        holder_groups=holder_groups,
+        holder_words=holder_words,
         stack_words=stack_words,
         code=_code,
         prose=_prose,
         flamegraph=lambda graph: svg.picture(graph, marked),
-        style=flame_style + Markup((folder / "report.css").read_text("utf-8")),
+        style=flame_style
+        + Markup("".join((folder / name).read_text("utf-8") for name in ("report.css", "explorer.css"))),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

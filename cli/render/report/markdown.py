@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from heapgraph import HeapReport
 from heapgraph.cli.render import peaks
-from heapgraph.cli.render.evidence import aside_groups, share_words
+from heapgraph.cli.render.evidence import aside_groups
 from heapgraph.cli.render.leaks import holder_groups, holder_words
 from heapgraph.cli.render.remedies import known_words
 from heapgraph.cli.render.report import words
@@ -27,7 +27,6 @@ def as_markdown(report: HeapReport) -> str:
         holder_groups=holder_groups,
         holder_words=holder_words,
         aside_groups=aside_groups,
-        share_words=share_words,
         arrow=ARROW,
         code=_code,
         prose=_with_code,

@@ -23,7 +23,6 @@ class Branch(NamedTuple):
 class HolderTree(NamedTuple):
     trunk: list[str]  # the steps that all branches start with
     branches: list[Branch]
-    more: int  # holders that are not drawn
 
 
 class Bar(NamedTuple):
@@ -47,7 +46,6 @@ def retention(suspect: Suspect) -> HolderTree:
     return HolderTree(
         trunk,
         [branch._replace(steps=branch.steps[len(trunk) :]) for branch in branches],
-        suspect.holder_count - sum(len(branch.holders) for branch in branches),
     )
 
 

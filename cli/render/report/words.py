@@ -1,8 +1,10 @@
-"""Sentences that both forms of the report use. None quotes the dump."""
+"""Sentences that both forms of the report use. The templates escape them."""
 
+import shlex
 from dataclasses import replace
 
 from heapgraph import HeapReport, LeakReport
+from heapgraph.cli.render.evidence import share_words
 from heapgraph.cli.render.leaks import NO_LINE, growth_words
 from heapgraph.cli.render.leaks import observed_words as observed_words
 from heapgraph.cli.render.memory import NOT_SEEN as NOT_SEEN
@@ -13,7 +15,9 @@ from heapgraph.cli.render.memory import pinning_words as pinning_words
 from heapgraph.cli.render.peaks import headlined
 from heapgraph.cli.render.remedies import freed_words
 from heapgraph.cli.render.words import signed_size, size
-from heapgraph.diagnosis.report import ProcessReport, Suspect
+from heapgraph.common.sizes import duration
+from heapgraph.diagnosis.report import Evidence, ProcessReport, Suspect
+from heapgraph.diagnosis.trend import latest_span
 
 _TRENDS = {
     "steady": "keeps growing",
@@ -67,6 +71,50 @@ def growth(suspect: Suspect) -> str:
     return growth_words(replace(suspect, class_name=noun)).lstrip() + rate
 
 
+def share(evidence: Evidence, suspect: Suspect, leaks: LeakReport) -> str:
+    """Such as "47% of the growth of the heap in use from dump 1 to 3"."""
+    is_native = suspect.holders[0].kind == "native"
+    first = leaks.dumps[0 if is_native else -1 - latest_span(len(leaks.dumps))]
+    whole = "RSS" if is_native else "the heap in use"
+    return f"{share_words(evidence)} of {whole} from dump {first} to {leaks.dumps[-1]}"
+
+
+def readings(report: HeapReport, suspect: Suspect, leaks: LeakReport) -> str | None:
+    """The sizes that a verdict quotes need not be those in any dump."""
+    for row in report.followed:
+        if (row["dump"], row["fingerprint"]) == (leaks.dumps[-1], suspect.fingerprint):
+            several = "all its holders together" if row["is_whole"] else "some of its holders together"
+            return (
+                f"{row['sizes'][0]:,} → {row['sizes'][1]:,} is the size of "
+                f"{several if suspect.holder_count > 1 else 'its holder'}, read in the running process for "
+                f"{duration(row['seconds'])}. All other figures here were read in the dumps."
+            )
+    return None
+
+
+def next_command(report: HeapReport, suspect: Suspect) -> str:
+    """With the dump's file for its name, so that it also runs where the dump is not loaded."""
+    for heap in report.heaps:
+        if suspect.next.startswith("heapgraph why ") and suspect.next.endswith(
+            label := f" {shlex.quote(heap.dump)}"
+        ):
+            return f"{suspect.next.removesuffix(label)} {shlex.quote(heap.file)}"
+    return suspect.next
+
+
+def browser_commands(report: HeapReport) -> list[str]:
+    """The Cypher in the cards knows the dumps by these names."""
+    shown = {dump["name"] for dump in report.dumps}
+    files = [each for each in report.files if each["dump"] in shown and each["is_loadable"]]
+    loads = [shlex.join(["heapgraph", "load", each["file"], "--name", each["name"]]) for each in files]
+    last = next((each["name"] for each in files if each["dump"] == report.dumps[-1]["name"]), None)
+    return [*loads, shlex.join(["heapgraph", "browser", "top-paths", last or report.dumps[-1]["name"]])]
+
+
+def utc(time: str) -> str:
+    return f"{time[:19].replace('T', ' ')} UTC"
+
+
 def fix(suspect: Suspect) -> str:
     if suspect.holders[0].kind == "native":
         return "Nothing that has leaked already: only a restart frees that. A fix ends the growth."
@@ -81,7 +129,8 @@ def fix(suspect: Suspect) -> str:
 def privacy(report: HeapReport) -> str:
     if report.holds_values:
         return (
-            "This report may hold string values from the process, as samples and as hash keys in paths. "
+            "This report may hold string values from the process, as samples and as hash keys in paths"
+            f"{', and it quotes source code' if report.sources else ''}. "
             "Make it with --redact before you share it widely."
         )
     return "This report holds no string values. It does name classes, methods and source files."

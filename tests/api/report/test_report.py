@@ -105,7 +105,7 @@ def test_text_from_the_dump_stays_text(page):
     assert texts(page, ".suspect h3 code") == [safe(SESSION)]
     assert texts(page, ".suspect .first code") == [safe(FILE) + ":9"]
     assert texts(page, "#growth .frames .marked text") == [safe(SESSION)]
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
+    assert (page.locator("img").count(), page.locator("script:not(#heaps)").count()) == (0, 1)
 
 
 def test_tables_sort_by_value(page):
@@ -143,7 +143,7 @@ def test_generations_after_the_first_dump_stand_out(page):
 def test_the_cypher_can_be_copied(browser, file):
     with opened(browser, file, permissions=["clipboard-read", "clipboard-write"]) as page:
         page.locator("summary").click()
-        page.locator(".copy").last.click()
+        page.locator(".suspect .copy").last.click()
         page.get_by_text("Copied").wait_for()
         assert page.evaluate("navigator.clipboard.readText()") == page.locator(".cypher").text_content()
 
@@ -305,8 +305,4 @@ def test_a_folded_repeat_is_one_step_of_the_picture(result):
     suspect = result.leaks.suspects[0]
     holder = replace(suspect.holders[0], path="(VM) → (Node → Link) ×4 → Array")
     picture = pictures.retention(replace(suspect, holders=[holder], holder_count=3))
-    assert (picture.trunk, picture.branches[0].steps, picture.more) == (
-        ["(VM)", "(Node → Link) ×4"],
-        ["Array"],
-        2,
-    )
+    assert (picture.trunk, picture.branches[0].steps) == (["(VM)", "(Node → Link) ×4"], ["Array"])

@@ -55,6 +55,14 @@ def test_its_graph_and_tables_answer(graph, cli, home, tmp_path, recording):
         for name, values in ("live-descendants", {"class": "Object"}), ("entry-keys", {"address": 8}):
             with pytest.raises(heapgraph.DumpError, match="does not"):
                 dumps[0].query(name, **values)
+        by_gem = cli("top", dumps[0].name, "--by", "gem")
+        assert "(application)" in by_gem.stdout and "by the file that allocated" in " ".join(
+            by_gem.stderr.split()
+        )
+        with pytest.raises(heapgraph.DumpError, match="earlier heapgraph"):
+            graph.diff(*dumps, by="gem")
+        assert graph.report(*dumps).heaps[0].objects[0].retained_bytes == dumps[-1].info.reachable_bytes
+        assert '"Receipt"' in cli("export", dumps[-1].name, "--format", "heapsnapshot").stdout
         # Neither release stored `has_lost_records`.
         lost = [name for name, dump in restored.items() if dump.info.has_lost_records]
         assert lost == ([] if recording == "format-1" else ["damaged"])
