@@ -18,6 +18,7 @@ from heapgraph.common.errors import UsageError
 from heapgraph.common.heap_extract import HeapExtract
 from heapgraph.common.rows import Row
 from heapgraph.common.timeline import Timeline
+from heapgraph.diagnosis.trend import latest_span
 
 _DUMP_FACTS = (
     "name",
@@ -90,6 +91,11 @@ def report(
         made_at=datetime.now(UTC).isoformat(timespec="seconds"),
     )
     return without_values(found) if must_hide else found
+
+
+def latest_intervals_start(leaks: LeakReport) -> str:
+    """The dump from which a suspect's share of the heap's growth is counted."""
+    return leaks.dumps[-1 - latest_span(len(leaks.dumps))]
 
 
 def _file_of(dump: StoredDump) -> Row:

@@ -25,7 +25,8 @@ _NODES = """name => {
   }
   return JSON.stringify(nodes);
 }"""
-_SUMMARY = "name => Object.values(snapshots[name].aggregatesWithFilter({})).map(each => [each.name, each.count, each.self])"
+_SUMMARY = """name =>
+  Object.values(snapshots[name].aggregatesWithFilter({})).map(each => [each.name, each.count, each.self])"""
 _RETAINERS = """([name, id]) => {
   const snapshot = snapshots[name];
   const provider = snapshot.createRetainingEdgesProvider(snapshot.nodeForSnapshotObjectId(id).nodeIndex);

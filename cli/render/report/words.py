@@ -4,6 +4,7 @@ import shlex
 from dataclasses import replace
 
 from heapgraph import HeapReport, LeakReport
+from heapgraph.api.report import latest_intervals_start
 from heapgraph.cli.render.evidence import share_words
 from heapgraph.cli.render.leaks import NO_LINE, growth_words
 from heapgraph.cli.render.leaks import observed_words as observed_words
@@ -17,7 +18,6 @@ from heapgraph.cli.render.remedies import freed_words
 from heapgraph.cli.render.words import signed_size, size
 from heapgraph.common.sizes import duration
 from heapgraph.diagnosis.report import Evidence, ProcessReport, Suspect
-from heapgraph.diagnosis.trend import latest_span
 
 _TRENDS = {
     "steady": "keeps growing",
@@ -74,7 +74,7 @@ def growth(suspect: Suspect) -> str:
 def share(evidence: Evidence, suspect: Suspect, leaks: LeakReport) -> str:
     """Such as "47% of the growth of the heap in use from dump 1 to 3"."""
     is_native = suspect.holders[0].kind == "native"
-    first = leaks.dumps[0 if is_native else -1 - latest_span(len(leaks.dumps))]
+    first = leaks.dumps[0] if is_native else latest_intervals_start(leaks)
     whole = "RSS" if is_native else "the heap in use"
     return f"{share_words(evidence)} of {whole} from dump {first} to {leaks.dumps[-1]}"
 
