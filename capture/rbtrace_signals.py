@@ -1,17 +1,16 @@
 """SIGURG makes rbtrace read its queue, but only in the thread that takes the signal, once that thread runs."""
 
-import ctypes
-import platform
 import signal
 import time
 from contextlib import suppress
 
 import psutil
 
+from heapgraph.capture import processes
+
 # Ruby before 3.3 keeps the native thread of an ended Thread for three seconds, for reuse. A signal
 # handler there would write to that Thread's state, which the GC may have freed.
 _THREAD_CACHE_SECONDS = 3.2
-_TGKILL = {"x86_64": 234, "aarch64": 131, "ppc64le": 250, "s390x": 241}  # glibc names it only from 2.30
 
 
 class Signaller:
@@ -40,7 +39,6 @@ class Signaller:
         return activity != first_activity or now - since > _THREAD_CACHE_SECONDS
 
     def _send(self, thread: int) -> None:
-        # kill(2) will not do, even with a thread's id. Its signals are the whole process's, so while
-        # the main thread's is pending, as on a busy machine, those for the other threads merge with it.
+        # While a signal to the whole process is pending, as on a busy machine, further ones merge with it.
         self._signalled.add(thread)
-        ctypes.CDLL(None).syscall(_TGKILL[platform.machine()], self._process.pid, thread, signal.SIGURG)
+        processes.signal_thread(self._process.pid, thread, signal.SIGURG)
