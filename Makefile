@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed capture/ruby/heapgraph_agent.rb
 
-.PHONY: demo test test-fast test-extended test-exhaustive test-redmine test-agent record lint lint-agent docs benchmark install clean
+.PHONY: demo test test-fast test-extended test-exhaustive test-redmine test-attach test-agent record lint lint-agent docs benchmark install clean
 
 demo: $(INSTALLED)
 	$(BIN)/heapgraph leaks examples/1.json.gz examples/2.json.gz examples/3.json.gz
@@ -26,6 +26,10 @@ test-exhaustive: $(INSTALLED)
 # Every scenario on Redmine, healthy and with planted leaks.
 test-redmine: $(INSTALLED)
 	$(BIN)/pytest -m extended tests/api/leaks/test_redmine.py $(ARGS)
+
+# 1,000 attaches on each Ruby, and a SIGKILL at every step of an attach.
+test-attach: $(INSTALLED)
+	HEAPGRAPH_TEST_ATTACHES=1000 $(BIN)/pytest -m 'extended or not extended' tests/capture/test_attach_harmless.py $(ARGS)
 
 # Runs the zoo and Redmine, and keeps their evidence in tests/data/evidence.
 record: $(INSTALLED)

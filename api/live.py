@@ -73,10 +73,15 @@ def agent_path() -> Path:
     return AGENT_FILE
 
 
-def live_processes(*, via: str | None = None, redact: bool | None = None) -> list[ProcessInfo]:
-    """The processes that can be captured, and how. `via` is as for `attach`. `redact` hides their arguments."""
+def live_processes(
+    *, via: str | None = None, redact: bool | None = None, attachable: bool = False
+) -> list[ProcessInfo]:
+    """The processes that can be captured, and how. `via` is as for `attach`. `redact` hides their arguments.
+
+    `attachable` adds this machine's CRuby processes that have loaded nothing.
+    """
     redaction = live_redaction(redact)
-    found = remote.processes_via(via) if via else targets.capturable()
+    found = remote.processes_via(via) if via else targets.capturable(attachable)
     return [replace(each, command=redaction.command(each.command)) for each in found]
 
 
@@ -87,20 +92,23 @@ def attach(
     progress: Progress | None = None,
     via: str | None = None,
     redact: bool | None = None,
+    load_agent: bool = False,
 ) -> LiveProcess:
     """Connect to a pid, through the agent, rbtrace or jcmd, or to an `rbkit://HOST` address.
 
     `allow_crash` permits the rbkit commands that crash Ruby 2.7 and later.
     `via` is a command that runs what follows it beside the process, such as `ssh HOST` or `docker exec -i NAME`.
     `redact` saves its dumps without their values; it defaults to HEAPGRAPH_REDACT.
+    `load_agent` loads the agent into a CRuby that lacks it, through ptrace, as `--attach` does.
     """
+    targets.check_attach_is_local(load_agent, via)
     redaction, progress = live_redaction(redact), progress or Progress()
     if via and not str(target).isdecimal():
         raise UsageError(f"{target} is not a pid.", "With --via, give one that `heapgraph ps --via` lists.")
     process = (
         remote.RemoteProcess(via, int(target), progress)
         if via
-        else targets.attach(target, allow_crash, progress)
+        else targets.attach(target, allow_crash, progress, load_agent)
     )
     redaction.protect(process)
     return process
@@ -130,9 +138,9 @@ def workers(pid: int, *, via: str | None = None) -> list[int]:
     return family(pid, via=via).workers
 
 
-def family(pid: int, *, via: str | None = None) -> Family:
+def family(pid: int, *, via: str | None = None, attachable: bool = False) -> Family:
     """The Ruby processes below a process."""
-    return family_among(remote.processes_via(via), pid) if via else family_of(processes.find(pid))
+    return family_among(remote.processes_via(via), pid) if via else family_of(processes.find(pid), attachable)
 
 
 def take_worker_dumps(

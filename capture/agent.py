@@ -15,6 +15,7 @@ from typing import IO, Any
 import psutil
 
 from heapgraph.capture import disk_space, processes
+from heapgraph.capture.connecting import connect
 from heapgraph.capture.files import DumpFiles, dump_files, whole_file
 from heapgraph.capture.live import DeclinedError, DumpDeclinedError, LiveProcess, Stats, gc_figures
 from heapgraph.common import native_profile
@@ -44,7 +45,9 @@ def socket_of(process: psutil.Process) -> Path | None:
         folders = [root / Path(chosen).absolute().relative_to("/")]
     else:
         with suppress(OSError):  # its root is closed to us, or has gone with it
-            folders = list(root.glob("tmp/heapgraph-[0-9]*"))
+            folders = [
+                each for parent in ("tmp", "dev/shm") for each in root.glob(f"{parent}/heapgraph-[0-9]*")
+            ]
     for folder in folders:
         with suppress(OSError):
             status = folder.lstat()
@@ -60,7 +63,7 @@ def dial(process: psutil.Process) -> socket.socket | None:
         return None
     connection = socket.socket(socket.AF_UNIX)
     connection.settimeout(GREETING_SECONDS)
-    if connection.connect_ex(str(path)) == 0:
+    if connect(connection, path, process):
         return connection
     connection.close()
     return None

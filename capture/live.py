@@ -38,6 +38,10 @@ def gc_figures(gc_stat: Mapping[str, Any]) -> dict[str, Any]:
     return {field: gc_stat[key] if type(gc_stat.get(key)) is int else None for field, key in _GC_STAT.items()}
 
 
+class NoAgentError(CaptureError):
+    """The process has loaded nothing through which it could be reached."""
+
+
 class DeclinedError(CaptureError):
     """The agent did not do what was asked, because that could have harmed the application."""
 

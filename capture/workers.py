@@ -32,13 +32,16 @@ class Family:
         return [*(self.workers or [self.pid]), *self.others]
 
 
-def family_of(process: psutil.Process) -> Family:
+def family_of(process: psutil.Process, attachable: bool = False) -> Family:
+    """With `attachable`, Rubies that have loaded nothing count among the others."""
+    if attachable and not processes.is_cruby(process.pid):
+        return Family(process.pid, [], [])  # or the pid of a shell or of init would mean every Ruby below it
     titles, parents, capturable = {}, {}, set()
     with suppress(psutil.Error):
         for each in [process, *process.children(recursive=True)]:
             with suppress(psutil.Error):
                 parents[each.pid], titles[each.pid] = each.ppid(), processes.title(each)
-                if each != process and {"agent", "rbtrace"} & set(targets.ways_into(each)):
+                if each != process and set(targets.ways_into(each, attachable)) - {"jcmd"}:
                     capturable.add(each.pid)
     return _family(process.pid, titles, parents, capturable)
 

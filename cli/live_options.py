@@ -25,6 +25,12 @@ Via = Annotated[
         metavar="COMMAND", help="Reach the process through this, such as 'ssh HOST' or 'docker exec -i NAME'."
     ),
 ]
+Attach = Annotated[
+    bool,
+    typer.Option(
+        "--attach", help="Load the agent into a running CRuby that lacks it. Needs the right to ptrace."
+    ),
+]
 Redact = Annotated[
     bool | None,
     typer.Option(

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from heapgraph.api.graph import Graph
 from heapgraph.api.housekeeping import Housekeeping
+from heapgraph.api.hunt.first_look import FirstLook
 from heapgraph.api.hunt.loop import Hunt
 from heapgraph.api.hunt.targets import Targets
 from heapgraph.api.leaks import LeakReport, report_on
 from heapgraph.capture.program import Program
 from heapgraph.capture.series import default_folder
+from heapgraph.capture.targets import check_attach_is_local
 from heapgraph.common.clock import Clock
 from heapgraph.common.errors import UsageError
 
@@ -29,12 +31,13 @@ def hunt(
     via: str | None = None,
     stop_at_leak: bool = True,
     tidying: ExitStack | None = None,
+    load_agent: bool = False,
 ) -> LeakReport:
     """Hunt in a process, a master's workers or a program, for at most about `seconds` (600).
 
     `every` is the time between the first three dumps. They go into the folder `to`, on which `Graph.leaks`
-    gives the same report. `via` is as for `attach`. The dumps that the report does not need are removed before
-    it is returned or, given `tidying`, when that is closed.
+    gives the same report. `via` and `load_agent` are as for `attach`. The dumps that the report does not need
+    are removed before it is returned or, given `tidying`, when that is closed.
     Without `stop_at_leak` it takes all its time, so that a known leak does not hide a slower one.
     KeyboardInterrupt ends the hunt early, and the report then has what is known so far.
     """
@@ -45,14 +48,20 @@ def hunt(
             f"A warm-up and three dumps {every:g} s apart do not fit in {seconds:g} s.",
             "Pass a longer --for, or a shorter --every that is more than 0.",
         )
+    check_attach_is_local(load_agent, via)
     folder = Path(to) if to else default_folder(target.pid if isinstance(target, Program) else target)
     clock, housekeeping = Clock(), Housekeeping(graph)
-    with closing(Targets(graph, target, via, folder, clock)) as targets:
+    with (
+        closing(FirstLook(graph)) as first_look,
+        closing(Targets(graph, target, via, folder, clock, load_agent)) as targets,
+    ):
         loop = Hunt(targets, seconds, every, graph.progress, clock, stop_at_leak)
         try:
             targets.gather()
             graph.start()  # meanwhile the process warms up
-            loop.run()
+            if long_lived := targets.largest_long_lived():
+                first_look.take(long_lived.process, folder)
+            loop.run(before_loading=first_look.close)
             targets.each(lambda each: each.fetch_stacks())
         except KeyboardInterrupt:
             graph.progress.note("Interrupted. Weighing what there is; a second Ctrl-C gives up.")

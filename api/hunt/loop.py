@@ -117,6 +117,7 @@ class Hunt:
         self._pause = min(every / _READINGS_PER_INTERVAL, _MAX_PAUSE_SECONDS)
         self._survey_seconds = max(min(every, seconds / (2 * DEFAULTS.min_readings)), seconds / _MAX_SURVEYS)
         self._survey_at = self._view_at = self._first_dump_at = self._last_dump_at = self._tracking_at = 0.0
+        self._began_at = 0.0
         self._view_seconds = min(every, _VIEW_SECONDS)
         self._interval = every  # between the first dumps, with the time that they took
         self._look_seconds = 0.0  # about what it takes to dump, load and judge every process once
@@ -124,10 +125,11 @@ class Hunt:
         self._surprises = 0
         self._earlier_leaks: set[str] = set()  # the fingerprints that led before the latest look
 
-    def run(self) -> None:
+    def run(self, before_loading: Callable[[], None] = lambda: None) -> None:
+        self._began_at = self._clock.now()
         self._warm_up()
         if self._targets.living:
-            self._first_round()
+            self._first_round(before_loading)
         while self._targets.living and not self._is_answered():
             if not (look := self._next_look()):
                 self._watch(self._deadline - self._pause)
@@ -185,12 +187,13 @@ class Hunt:
             or targets.living
         )
 
-    def _first_round(self) -> None:
+    def _first_round(self, before_loading: Callable[[], None]) -> None:
         self._first_dump_at = self._survey_at = self._clock.now()
         self._take_dumps(DUMPS_FOR_A_VERDICT, traces_first=False)
         self._interval = max(
             (self._last_dump_at - self._first_dump_at) / (DUMPS_FOR_A_VERDICT - 1), self._every
         )
+        before_loading()
         began = self._clock.now()
         self._targets.each(lambda target: target.examine())
         dumping = self._interval - self._every
@@ -327,7 +330,7 @@ class Hunt:
 
     def _has_been_idle(self, intervals: float) -> bool:
         since = self._clock.now() - intervals * self._every
-        return not any(
+        return self._began_at <= since and not any(
             each.timeline.readings[0].time > since or _is_busy(each, since) for each in self._targets.living
         )
 

@@ -1,5 +1,6 @@
 """The processes of a hunt: finding them, connecting, and letting go of those that do no work."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,15 +23,24 @@ from heapgraph.common.progress import Progress
 from heapgraph.common.timeline import Ending
 
 _ENDING_SECONDS = 3.0  # from the end of a connection to the end of its process
+_LONG_LIVED_SECONDS = 600.0  # a process of this age has had longer to leak than a hunt watches it
 
 
 class Targets:
     def __init__(
-        self, graph: Graph, target: int | Program, via: str | None, folder: Path, clock: Clock
+        self,
+        graph: Graph,
+        target: int | Program,
+        via: str | None,
+        folder: Path,
+        clock: Clock,
+        load_agent: bool,
     ) -> None:
         self.all: list[Target] = []
         self._far_side: list[ProcessInfo] = []
         self._tried: set[int] = set()
+        self._load_agent = load_agent
+        self._unattachable: dict[int, CaptureError] = {}
         self._redaction = live_redaction(graph.redact)
         self._graph, self._target, self._via, self._folder, self._clock = graph, target, via, folder, clock
 
@@ -60,16 +70,24 @@ class Targets:
                 with target.may_end():
                     target.read()  # tells how it ended, if it has
         self._let_go([target for target in self.all if target.has_ended or target.pid not in wanted])
-        for pid in wanted.keys() - {target.pid for target in self.all}:
+        known = {*(target.pid for target in self.all), *self._unattachable}
+        for pid in [pid for pid in wanted if pid not in known]:
             with suppress(psutil.NoSuchProcess, ProcessEndedError):
-                ending, command = self._ending_of(pid), self._redaction.command(wanted[pid])
-                process = self._connect(pid, self._graph.progress)
-                process.claim()
-                # Its dumps are not announced, since they come from another thread.
-                for_peaks = self._connect(pid, Progress())
-                self.all.append(
-                    Target(self._graph, process, for_peaks, command, self._folder, self._clock, ending)
-                )
+                self._add(pid, self._redaction.command(wanted[pid]))
+        if self._unattachable and not self.all:
+            raise next(iter(self._unattachable.values()))
+
+    def largest_long_lived(self) -> Target | None:
+        """Of the processes that may hold their leak already. Workers are alike, so the largest stands for all."""
+
+        def is_long_lived(target: Target) -> bool:
+            with suppress(psutil.Error):
+                age = time.time() - psutil.Process(target.pid).create_time()
+                return self._load_agent or age >= _LONG_LIVED_SECONDS
+            return False
+
+        found = [] if self._via else filter(is_long_lived, self.living)
+        return max(found, key=lambda target: target.timeline.readings[-1].rss_bytes or 0, default=None)
 
     def keep(self, busy: Sequence[Hunted]) -> None:
         """Settle which processes are hunted, and begin their time lines. If none lives, it is those that ended."""
@@ -79,6 +97,8 @@ class Targets:
             self.notice(
                 "left out", f"Process {target.pid} ({target.command}) had no traffic, and was not judged."
             )
+        for error in self._unattachable.values():
+            self.notice("left out", f"{error.message} So it was not judged.")
         for target in self.all:
             target.recorder.begin()
 
@@ -89,6 +109,21 @@ class Targets:
     def close(self) -> None:
         for target in self.all:
             target.finish()
+
+    def _add(self, pid: int, command: str) -> None:
+        ending = self._ending_of(pid)
+        try:
+            process = self._connect(pid, self._graph.progress)
+        except CaptureError as error:
+            # A child that cannot be attached to is no reason to give up on the others.
+            if not self._load_agent or pid == self._target or isinstance(error, ProcessEndedError):
+                raise
+            self._unattachable[pid] = error
+            return
+        process.claim()
+        # Its dumps are not announced, since they come from another thread.
+        for_peaks = self._connect(pid, Progress())
+        self.all.append(Target(self._graph, process, for_peaks, command, self._folder, self._clock, ending))
 
     def _let_go(self, unwanted: list[Target]) -> None:
         """A worker that was killed stays in the answer, though another has replaced it."""
@@ -111,7 +146,7 @@ class Targets:
             self._target.family()[:1] if isinstance(self._target, Program) else [processes.find(self._target)]
         )
         wanted = {}
-        for pid in family_of(roots[0]).serving if roots else []:
+        for pid in family_of(roots[0], self._load_agent).serving if roots else []:
             with suppress(psutil.Error):
                 process = psutil.Process(pid)
                 if not is_program or pid in known or targets.has_agent(process):
@@ -137,7 +172,7 @@ class Targets:
         live = (
             remote.RemoteProcess(self._via, pid, progress)
             if self._via
-            else targets.attach(pid, False, progress)
+            else targets.attach(pid, False, progress, self._load_agent)
         )
         if isinstance(live, AgentProcess):
             self._redaction.protect(live)

@@ -14,7 +14,7 @@ from heapgraph.common.errors import CaptureError
 _LOADER_FILE = agent.AGENT_FILE.with_name("heapgraph_attach.rb")
 
 
-def load_agent(process: psutil.Process) -> socket.socket:
+def attach_agent(process: psutil.Process) -> socket.socket:
     """Returns a connection to the agent, which stays in the process."""
     pid = process.pid
     try:
@@ -41,14 +41,23 @@ def _failure(pid: int, reply: str) -> tuple[str, str]:
             setting = f"HEAPGRAPH_SOCKETS={detail}" if detail else "no HEAPGRAPH_SOCKETS"
             return f"Process {pid} has {setting}, so its agent would not be found.", "Have the same here."
         case "deaf":
-            return f"Process {pid} has HEAPGRAPH_LISTEN=0, which forbids a socket.", "Restart it without that."
+            return (
+                f"Process {pid} has HEAPGRAPH_LISTEN=0, which forbids a socket.",
+                "Restart it without that.",
+            )
         case "read-only":
             return (
                 f"Process {pid} can write to neither /tmp nor /dev/shm, so the agent could open no socket.",
                 "Give it one of them, or a folder in HEAPGRAPH_SOCKETS.",
             )
         case "started":
-            return f"The agent in process {pid} has opened no socket.", "The process's standard error says why."
+            return (
+                f"The agent in process {pid} has opened no socket.",
+                "The process's standard error says why.",
+            )
         case "error":
             return f"Process {pid} could not load the agent: {detail}", WITHOUT_ATTACHING
-    return f"Process {pid} could not run a thread to load the agent.", "Check its limit of threads: pids.max."
+    return (
+        f"Process {pid} could not run a thread to load the agent.",
+        "It may be exiting, or at its limit of threads.",
+    )

@@ -27,14 +27,14 @@ class AddressSpace:
     """Once the process has ended or become another program, every access raises ProcessLookupError."""
 
     def __init__(self, pid: int) -> None:
-        self._file = os.open(f"/proc/{pid}/mem", os.O_RDWR)
+        self._file = Path(f"/proc/{pid}/mem").open("r+b", buffering=0)  # noqa: SIM115 (see `close`)
         lines = os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes()).split("\n")[:-1]
         self.mappings = [_mapping(line) for line in lines]
 
     def read(self, address: int, size: int) -> bytes:
         """Up to the first address that is not mapped."""
         try:
-            data = os.pread(self._file, size, address)
+            data = os.pread(self._file.fileno(), size, address)
         except OSError:
             return b""
         if not data:
@@ -52,18 +52,21 @@ class AddressSpace:
         return self.read(address, size).partition(b"\0")[0].decode(errors="replace")
 
     def write(self, address: int, data: bytes) -> None:
-        if os.pwrite(self._file, data, address) != len(data):
+        if os.pwrite(self._file.fileno(), data, address) != len(data):
             raise ProcessLookupError
 
     def close(self) -> None:
-        os.close(self._file)
+        self._file.close()
 
 
 class LoadedObject:
     """An ELF file as it lies in memory. The file itself may be in a container, or gone since an upgrade."""
 
     def __init__(self, memory: AddressSpace, start: Mapping) -> None:
-        self._memory, self._path = memory, start.path
+        self._memory = memory
+        self._code = [
+            each.addresses for each in memory.mappings if each.path == start.path and "x" in each.access
+        ]
         self._bias = 0
         self._tables: dict[int, int] = {}
         base = start.addresses.start
@@ -83,7 +86,8 @@ class LoadedObject:
                 }
 
     def __contains__(self, address: int) -> bool:
-        return any(address in each.addresses and each.path == self._path for each in self._memory.mappings)
+        """Whether the address is of its code."""
+        return any(address in addresses for addresses in self._code)
 
     def symbol(self, name: str) -> range | None:
         """The addresses of a function or variable that it defines."""

@@ -49,7 +49,9 @@ def _obstacle(process: psutil.Process) -> str:
         return "it belongs to another user, and heapgraph lacks CAP_SYS_PTRACE"
     if scope := _yama_scope():
         return f"kernel.yama.ptrace_scope is {scope}, and heapgraph lacks CAP_SYS_PTRACE"
-    return "heapgraph lacks CAP_SYS_PTRACE, and the process is privileged, has changed its user or is confined"
+    return (
+        "heapgraph lacks CAP_SYS_PTRACE, and the process is privileged, has changed its user or is confined"
+    )
 
 
 def _yama_scope() -> int:

@@ -60,7 +60,7 @@ class _Injection:
         return self._stub.reply or ""
 
     def _start(self) -> None:
-        """One try may not do: Ruby 2.7 tells only the thread that ran last of a job, and later Rubies only one fiber."""
+        """One try may not do: Ruby 2.7 flags only the thread that ran last, and later Rubies only one fiber."""
         deadline, pause = time.monotonic() + SAFE_POINT_SECONDS, _FIRST_RETRY_SECONDS
         obstacle = no_safe_point = NotNowError(
             self._pid,

@@ -11,6 +11,7 @@ from heapgraph.common.errors import CaptureError
 
 OLDEST, NEWEST = (2, 7), (4, 0)
 _C_LIBRARY = re.compile(r"/(libc[.-]|ld-musl)[^/]*$")
+_OUTER_STACK_BYTES = 4 << 10  # has the frames of `main` and of what it calls
 _SHUTDOWN_STACK_BYTES = 16 << 10  # the stack is shallow by then
 _LEFT_STACK_BYTES = 1 << 10  # below the stack pointer, where calls that have just returned still show
 
@@ -28,7 +29,9 @@ class Interpreter:
             LoadedObject(memory, each) for each in starts if each.path == program or "/libruby" in each.path
         )
         # The program may have a copy of a variable of the library's, but not of a function.
-        if not (ruby := next((each for each in objects if each.symbol("ruby_vm_destruct")), None)):
+        rubies = (each for each in objects if each.symbol("ruby_vm_destruct"))
+        # Until it has set its handlers, its libraries may be only half mapped.
+        if not processes.handles_signals_like_ruby(pid) or not (ruby := next(rubies, None)):
             raise NotRubyError(f"Process {pid} is not CRuby.", "Find its pid with: heapgraph ps")
         self.code = ruby
         self.version: tuple[int, ...] = memory.unpack("<2i", self.symbol("ruby_api_version").start)
@@ -39,6 +42,8 @@ class Interpreter:
                 WITHOUT_ATTACHING,
             )
         exits = (LoadedObject(memory, each).symbol("exit") for each in starts if _C_LIBRARY.search(each.path))
+        self._start = [self.symbol(name) for name in ("ruby_init", "ruby_setup", "ruby_options")]
+        self._run = [self.symbol("ruby_run_node")]
         self._shutdown = [self.symbol("ruby_vm_destruct"), *filter(None, exits)]
 
     def symbol(self, name: str) -> range:
@@ -47,17 +52,29 @@ class Interpreter:
         return found
 
     def require_vm(self, main_thread: Registers) -> None:
-        """Ruby's functions crash before its VM is made, and once that is freed."""
-        if not processes.handles_signals_like_ruby(self.pid):
-            raise NotNowError(self.pid, "its Ruby has not started")
-        frames = [
+        """A thread that starts while Ruby sets itself up crashes it, and so does a job once the VM is freed."""
+        outermost = self.memory.words(_stack_base(self.pid) - _OUTER_STACK_BYTES, _OUTER_STACK_BYTES)
+        # Addresses from the start may stay on the stack for good, but none of the run can be there early.
+        is_starting = _are_in(self._start, outermost) and not _are_in(self._run, outermost)
+        if is_starting:
+            raise NotNowError(self.pid, "its Ruby has not begun to run its program")
+        innermost = [
             main_thread.rip,
             *self.memory.words(main_thread.rsp - _LEFT_STACK_BYTES, _LEFT_STACK_BYTES),
             *self.memory.words(main_thread.rsp, _SHUTDOWN_STACK_BYTES),
         ]
-        # A function's first address is only a pointer to it. One that never returns ends with a call.
-        if any(each.start < address <= each.stop for each in self._shutdown for address in frames):
+        if _are_in(self._shutdown, innermost):
             raise NotNowError(self.pid, "it is exiting")
+
+
+def _are_in(functions: list[range], words: list[int]) -> bool:
+    """Whether any word is a return address into them. A function that never returns ends with its call."""
+    return any(each.start < word <= each.stop for each in functions for word in words)
+
+
+def _stack_base(pid: int) -> int:
+    after_name = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    return int(after_name[25])  # startstack
 
 
 def _dotted(version: tuple[int, ...]) -> str:

@@ -25,8 +25,9 @@ class SignalFrame:
         self._thread = tracer.interrupt(ruby.pid)
         self.interrupted = _await_safe_state(self._thread, ruby)
         ruby.require_vm(self.interrupted)
-        if processes.has_signal(ruby.pid, "SigBlk", signal.SIGVTALRM):
-            raise NotNowError(ruby.pid, "its main thread blocks signals")
+        is_blocked = processes.has_signal(ruby.pid, "SigBlk", signal.SIGVTALRM)
+        if is_blocked or not processes.catches(ruby.pid, signal.SIGVTALRM):
+            raise NotNowError(ruby.pid, "its main thread takes no signals")
         processes.signal_thread(ruby.pid, ruby.pid, signal.SIGVTALRM)
         self._at_return = self._run_to_sigreturn()
         # The handler's return address, which leads to rt_sigreturn, still lies just below the stack pointer.

@@ -36,7 +36,7 @@ end
 # The sockets in folders where no other user can have put them, by pid.
 def sockets
   chosen = ENV["HEAPGRAPH_SOCKETS"].to_s
-  (chosen.empty? ? Dir["/tmp/heapgraph-[0-9]*"] : [chosen]).each_with_object({}) do |folder, found|
+  (chosen.empty? ? Dir["{/tmp,/dev/shm}/heapgraph-[0-9]*"] : [chosen]).each_with_object({}) do |folder, found|
     stat = File.lstat(folder)
     next unless stat.directory? && stat.mode & 0o077 == 0
 

@@ -12,7 +12,7 @@ import heapgraph
 from heapgraph import Graph, Progress, UsageError
 from heapgraph.api.memory import native_flamegraph
 from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag, MaxRss
-from heapgraph.cli.live_options import Via, cleaning_up_on_signals, duration_option
+from heapgraph.cli.live_options import Attach, Via, cleaning_up_on_signals, duration_option
 from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.flamegraph.svg import as_svg
@@ -45,6 +45,7 @@ def hunt(
             "--native", help="Run the program under jemalloc's profiler, to name leaking C functions."
         ),
     ] = False,
+    attach: Attach = False,
     via: Via = None,
     check: CheckFlag = False,
     allow_growth: AllowGrowth = None,
@@ -71,10 +72,15 @@ def hunt(
                     "--native must start the program itself.", "Run: heapgraph hunt --native -- COMMAND"
                 )
             folder = folder or default_folder(int(target[0]))
-            report = hunt_in(graph, int(target[0]), to=folder, via=via)
+            report = hunt_in(graph, int(target[0]), to=folder, via=via, load_agent=attach)
         elif via:
             raise UsageError(
                 "--via reaches a running process, so it needs a pid.", "Find it with: heapgraph ps --via"
+            )
+        elif attach:
+            raise UsageError(
+                "--attach reaches a running process, so it needs a pid.",
+                "Find it with `heapgraph ps`. A program that the hunt starts gets the agent anyway.",
             )
         else:
             # The program's own output must not end up inside the JSON or CSV.

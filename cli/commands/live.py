@@ -9,6 +9,7 @@ import heapgraph
 from heapgraph import Progress, Rows, to_data
 from heapgraph.cli.live_options import (
     AllowCrash,
+    Attach,
     InProcess,
     Redact,
     Target,
@@ -39,12 +40,17 @@ def ps(output: Output, progress: Progress, via: Via = None, redact: Redact = Non
     """
     from heapgraph.api.live import ProcessInfo
 
-    found = heapgraph.live_processes(via=via, redact=redact)
+    found = heapgraph.live_processes(via=via, redact=redact, attachable=True)
     rows = Rows(to_data(found), list(ProcessInfo.__annotations__))
     output.emit(rows, text=lambda: process_table(rows))
     if not found:
-        start = "the file that `heapgraph agent` names" if via else "`heapgraph run -- COMMAND`"
-        progress.note(f"Start a Ruby program with {start}, and it will be listed.")
+        progress.note(
+            "Start a Ruby program with the file that `heapgraph agent` names, and it will be listed."
+            if via
+            else "This user can see no Ruby process. Root sees those of all users and containers."
+        )
+    elif any(each.via == ["attach"] for each in found):
+        progress.note("Those marked `attach` have no agent. To load it: heapgraph hunt PID --attach")
 
 
 @command()
@@ -76,6 +82,7 @@ def capture(
     master: Annotated[
         bool, typer.Option("--master", help="Dump a server's master, not its workers.")
     ] = False,
+    attach: Attach = False,
     via: Via = None,
     redact: Redact = None,
     chosen: ListingFormat = None,
@@ -89,11 +96,18 @@ def capture(
     output = Output(TABULAR, chosen, None)
     count = count or (1 if every is None else 3)
     every = 30.0 if every is None else every
-    workers = _workers(int(target), via, progress) if target.isdecimal() and not master else []
+    workers = _workers(int(target), via, attach, progress) if target.isdecimal() and not master else []
     with cleaning_up_on_signals(), ExitStack() as stack:
         attached = [
             stack.enter_context(
-                heapgraph.attach(each, allow_crash=allow_crash, progress=progress, via=via, redact=redact)
+                heapgraph.attach(
+                    each,
+                    allow_crash=allow_crash,
+                    progress=progress,
+                    via=via,
+                    redact=redact,
+                    load_agent=attach,
+                )
             )
             for each in [*map(str, workers)] or [target]
         ]
@@ -110,10 +124,10 @@ def capture(
     progress.note(f"Next: heapgraph leaks {shlex.join([str(to)] if to and to.is_dir() else files)}")
 
 
-def _workers(pid: int, via: str | None, progress: Progress) -> list[int]:
+def _workers(pid: int, via: str | None, attach: bool, progress: Progress) -> list[int]:
     from heapgraph.api.live import family
 
-    below = family(pid, via=via)
+    below = family(pid, via=via, attachable=attach)
     if below.workers:
         progress.note(f"Process {pid} is a master, so its workers are dumped. --master dumps it instead.")
     if below.others:

@@ -9,6 +9,7 @@ import heapgraph
 from heapgraph import Progress
 from heapgraph.cli.live_options import (
     AllowCrash,
+    Attach,
     InProcess,
     Redact,
     Target,
@@ -47,6 +48,7 @@ def watch(
     folder: Annotated[
         Path | None, typer.Option("--dumps", metavar="FOLDER", help="Where the d key puts dumps.")
     ] = None,
+    attach: Attach = False,
     in_process: InProcess = False,
     allow_crash: AllowCrash = False,
     redact: Redact = None,
@@ -66,7 +68,9 @@ def watch(
     with ExitStack() as stack:
         stack.enter_context(cleaning_up_on_signals())
         process = stack.enter_context(
-            heapgraph.attach(target, allow_crash=allow_crash, progress=progress, redact=redact)
+            heapgraph.attach(
+                target, allow_crash=allow_crash, progress=progress, redact=redact, load_agent=attach
+            )
         )
         watcher = heapgraph.Watcher(
             process,

@@ -3,9 +3,8 @@ from typing import Annotated
 
 import typer
 
-import heapgraph
 from heapgraph import Graph, UsageError
-from heapgraph.cli.live_options import Via
+from heapgraph.cli.live_options import Attach, Via
 from heapgraph.cli.options import command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.memory import memory_rows, memory_text
@@ -24,6 +23,7 @@ def memory(
     in_process: Annotated[
         bool, typer.Option("--in-process", help="Do not fork the process. Malloc's lines may then be merged.")
     ] = False,
+    attach: Attach = False,
     via: Via = None,
 ) -> None:
     """Split a process's RSS into Ruby's objects, native memory, fragmentation and the rest.
@@ -34,8 +34,14 @@ def memory(
     """
     match targets:
         case [pid] if pid.isdecimal() and (via or not Path(pid).exists()):
-            with heapgraph.attach(int(pid), progress=graph.progress, via=via) as process:
-                report, names = heapgraph.process_memory(process, fork=not in_process), [f"process {pid}"]
+            from heapgraph.api.live_memory import memory_of_pid
+
+            report = memory_of_pid(int(pid), graph.progress, fork=not in_process, via=via, load_agent=attach)
+            names = [f"process {pid}"]
+        case _ if attach:
+            raise UsageError(
+                "--attach reaches a running process, so it needs a pid.", "Find it with: heapgraph ps"
+            )
         case _ if via:
             raise UsageError(
                 "--via reaches a running process, so it needs a pid.", "Find it with: heapgraph ps --via"

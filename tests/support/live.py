@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from functools import cache
@@ -90,6 +91,15 @@ def need_namespaces(*flags):
     if subprocess.run([*command, "true"], capture_output=True).returncode:
         outside.missing("user namespaces")
     return command
+
+
+@cache
+def need_ptrace():
+    """Yama lets only root trace a process that is no child of the tracer's."""
+    yama = Path("/proc/sys/kernel/yama/ptrace_scope")
+    scope = int(yama.read_text()) if yama.exists() else 0
+    if os.uname().machine != "x86_64" or sys.platform != "linux" or scope > (0 if os.geteuid() else 2):
+        outside.missing("the right to ptrace, on Linux on x86-64")
 
 
 def until(condition, seconds=60):

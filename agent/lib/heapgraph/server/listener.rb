@@ -10,7 +10,8 @@ module Heapgraph
     def initialize
       @pid = Process.pid
       chosen = ENV["HEAPGRAPH_SOCKETS"].to_s
-      @folder = File.expand_path(chosen.empty? ? "/tmp/heapgraph-#{Process.euid}" : chosen)
+      parent = File.writable?("/tmp") ? "/tmp" : "/dev/shm" # which a read-only container still has
+      @folder = File.expand_path(chosen.empty? ? "#{parent}/heapgraph-#{Process.euid}" : chosen)
       @path = File.join(@folder, "#{@pid}.sock")
       @swept_at = Clock.now
       open

@@ -1,0 +1,37 @@
+"""Hunts in processes that have loaded nothing."""
+
+import re
+
+import pytest
+
+from support.live import need_ptrace, ruby_process
+
+LEAKING = """
+module Archive
+  OLD = Array.new(30_000) { |n| "from before the hunt #{n}" * 5 }
+  NEW = []
+  def self.keep(n)
+    NEW << "entry #{n}" * 20
+  end
+end
+def work
+  (0..).each { |n| Array.new(100) { +"garbage" }; Archive.keep(n); sleep 0.002 }
+end
+"""
+
+
+@pytest.fixture(autouse=True)
+def _rights():
+    need_ptrace()
+
+
+@pytest.mark.extended
+def test_what_is_held_already_comes_first_and_then_the_leak_with_its_line(cli, tmp_path):
+    with ruby_process(f"{LEAKING}\nThread.new {{ work }}", load="rbconfig") as target:
+        options = ["--attach", "--every", "1s", "--for", "2m", "--dumps", tmp_path]
+        result = cli("hunt", target.pid, *options)
+    before_tracking = result.stderr.partition("Tracking")[0]
+    assert re.search(r"holds already.*\n +[\d.]+ MB +Archive::OLD\S* → String ×30,000", before_tracking)
+    assert re.search(r"Archive::NEW.*added at +-e:6", result.stdout, re.DOTALL)
+    assert [each.name for each in tmp_path.iterdir()] == [str(target.pid)]
+    assert [row for row in cli.json("dumps") if "first-look" in row["source"]] == []
