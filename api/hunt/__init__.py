@@ -52,7 +52,7 @@ def hunt(
     folder = Path(to) if to else default_folder(target.pid if isinstance(target, Program) else target)
     clock, housekeeping = Clock(), Housekeeping(graph)
     with (
-        closing(FirstLook(graph)) as first_look,
+        closing(FirstLook(graph.progress, graph._store.memory)) as first_look,
         closing(Targets(graph, target, via, folder, clock, load_agent)) as targets,
     ):
         loop = Hunt(targets, seconds, every, graph.progress, clock, stop_at_leak)

@@ -31,7 +31,8 @@ def test_what_is_held_already_comes_first_and_then_the_leak_with_its_line(cli, t
         options = ["--attach", "--every", "1s", "--for", "2m", "--dumps", tmp_path]
         result = cli("hunt", target.pid, *options)
     before_tracking = result.stderr.partition("Tracking")[0]
-    assert re.search(r"holds already.*\n +[\d.]+ MB +Archive::OLD\S* → String ×30,000", before_tracking)
+    assert re.search(
+        r"holds most in.*\n +[\d.]+ MB +\d+% of the heap +Archive::OLD → Array of 30,000", before_tracking
+    )
     assert re.search(r"Archive::NEW.*added at +-e:6", result.stdout, re.DOTALL)
     assert [each.name for each in tmp_path.iterdir()] == [str(target.pid)]
-    assert [row for row in cli.json("dumps") if "first-look" in row["source"]] == []
