@@ -34,7 +34,7 @@ def _from_outside(pid: int) -> MemoryReport:
         ledger.FILES: found.files,
     }
     notes = [
-        "The process has no agent, so this is what /proc tells. The arenas hold the contents of objects, native "
+        "No agent was reached, so this is what /proc tells. The arenas hold the contents of objects, native "
         "memory and freed memory. The other anonymous memory has Ruby's heap pages from 3.1 on, large blocks, and all "
         "of jemalloc's memory. --attach tells these apart."
     ]

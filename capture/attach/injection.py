@@ -38,6 +38,8 @@ def evaluate(pid: int, script: bytes) -> str:
         raise ProcessEndedError(
             f"Process {pid} ended, or became another program, during the attach.", "Run: heapgraph ps"
         ) from None
+    except OSError as error:  # a hardened kernel lets no tracer write to a page of code
+        raise CaptureError(f"Cannot attach to process {pid}: {error.strerror}.", WITHOUT_ATTACHING) from None
 
 
 class _Injection:

@@ -91,6 +91,8 @@ class Tracer:
         except PermissionError:
             if (processes.status_field(thread_id, "State") or "X")[0] in "XZ":
                 raise ProcessLookupError from None
+            if thread_id != self.pid:
+                raise NotNowError(self.pid, "one of its threads cannot be stopped") from None
             raise refusal(self.pid) from None
         tracee.request(_INTERRUPT)
         return tracee

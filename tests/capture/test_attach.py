@@ -74,7 +74,7 @@ def test_it_is_offered_and_never_automatic_and_the_agent_stays(cli, tmp_path):
         assert "live slots" in cli("watch", target.pid, "--count", 1, "--no-classes").stdout
         assert target.ask("Thread.list.size") == "1"
     heap = Heap(tmp_path / "1.json")
-    assert heap.texts(heap.named(heap.module("Shop"))["KEPT"]) == {"[0]": "before the attach"}
+    assert heap.texts(heap.named(heap.module("Shop"))["::KEPT"]) == {"[0]": "before the attach"}
 
 
 def test_watch_attaches(cli):
