@@ -39,6 +39,8 @@ class TrackRequest:
     counts_threads: bool = False  # instead of holders
     places: list[Place] = field(default_factory=list)  # the methods with these lines are watched
     names: list[Locator] = field(default_factory=list)  # so are methods that mention these names
+    # The addresses of classes on which call caches pile up. The stacks that compile calls to them are sampled.
+    cached_on: list[str] = field(default_factory=list)
     is_addition: bool = False  # the agent has the holders already, from an earlier request with this key
 
     @property
@@ -159,7 +161,9 @@ def _rows(request: TrackRequest) -> Iterator[tuple[object, ...]]:
         )
     for place in request.places:
         yield "place", key, *place
-    if not request.has_size:
+    if request.cached_on:
+        yield "evals", key, *request.cached_on
+    elif not request.has_size:
         yield "makes", key
     for locator in request.names:
         yield "name", key, f"{locator.address:x}", locator.class_name, locator.steps[0].name

@@ -47,6 +47,7 @@ class NativeProfile:
         None  # of the collection before the dump; later blocks may be garbage, and are left out
     )
     format: int = FORMAT
+    padding_bytes: int = 0  # that jemalloc has added to the blocks that it sampled
 
 
 def profile_path(dump: Path) -> Path:

@@ -28,6 +28,7 @@ NoLine = Literal[
 # `grew` is growth that the evidence cannot settle, as with two dumps. With one dump: large or arriving.
 Trend = Literal["steady", "grew", "slowing", "started", "arriving", "large"]  # worst first
 Cause = Literal["turnover", "limit", "warm-up", "stopped", "changed hands", "side effect", "slight"]
+CALL_CACHES = "call caches"  # the kind of a class on which the VM's own caches pile up
 
 
 @dataclass(frozen=True)

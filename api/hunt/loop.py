@@ -375,5 +375,7 @@ def _is_plain(found: Diagnosis) -> bool:
         return False
     if found.candidates[0] or not found.memory:
         return True
+    if any(site.app_line and site.is_inferred for site in found.memory.native_sites[:1]):
+        return False  # more samples may make its line certain
     gained = (found.suspects[0].bytes[-1] or 0) - (found.suspects[0].bytes[0] or 0)
     return gained >= _PLAIN_NATIVE_FACTOR * DEFAULTS.ledger_noise(found.memory.rss_bytes[0])

@@ -8,7 +8,7 @@ from heapgraph.api.stored import StoredDump
 from heapgraph.capture.tracking import Place, TrackRequest
 from heapgraph.common.frames import is_own
 from heapgraph.common.origins import gem_of
-from heapgraph.diagnosis.report import AllocationSite, Holder, Suspect
+from heapgraph.diagnosis.report import CALL_CACHES, AllocationSite, Holder, Suspect
 from heapgraph.diagnosis.watchlist import Watched
 
 if TYPE_CHECKING:
@@ -65,6 +65,9 @@ def plans_for(dumps: Sequence[StoredDump], watchlist: Sequence[Watched]) -> list
             if watched.needs_probes and not found and not plan.request.places:
                 # Brief tracing sees only a few threads start, and an outline folds so small a site away.
                 plan.request.places = _places(sites_of_class(dumps[-1].tables(), suspect.class_name))
+        elif watched.needs_probes and suspect.holders[0].kind == CALL_CACHES:
+            classes = [holder.address for holder in suspect.holders[:_MAX_HOLDERS] if holder.address]
+            plans.append(Plan(watched, TrackRequest(suspect.fingerprint, cached_on=classes), [], False, 0))
         elif watched.needs_probes and (places := _places(site.site for site in _entry_sites(suspect))):
             request = TrackRequest(suspect.fingerprint, places=places)
             plans.append(Plan(watched, request, [], False, 0, _kept_per_work(suspect)))

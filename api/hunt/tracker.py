@@ -80,7 +80,8 @@ class Tracker:
                 addresses=first.addresses,
                 trend=first.watched.trend,
                 is_whole=first.is_whole,
-                is_probed=bool(request.places or request.names) and not tracked.unwatched,
+                is_probed=bool(request.places or request.names or request.cached_on)
+                and not tracked.unwatched,
                 removals=tracked.removals.get(key),
                 evictions=tracked.evictions.get(key, []),
             )
@@ -107,7 +108,8 @@ class Tracker:
             if not (plan := self._plans.get(key)):
                 continue
             runs, work = self._runs.get(key, (0, 0))
-            if not plan.request.has_size and not are_survivors(stacks, plan.kept_per_work * work, runs):
+            is_of_all_callers = not (plan.request.has_size or plan.request.cached_on)
+            if is_of_all_callers and not are_survivors(stacks, plan.kept_per_work * work, runs):
                 stacks = []
             elif (
                 not stacks

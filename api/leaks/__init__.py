@@ -20,7 +20,7 @@ from heapgraph.diagnosis.growth.observations import Observations, differences
 from heapgraph.diagnosis.parameters import DEFAULTS, is_most
 from heapgraph.diagnosis.peak_report import Peak
 from heapgraph.diagnosis.peaks import highest_rss, rss_series
-from heapgraph.diagnosis.report import Accumulation, LeakReport, ProcessReport, Suspect
+from heapgraph.diagnosis.report import CALL_CACHES, Accumulation, LeakReport, ProcessReport, Suspect
 from heapgraph.diagnosis.verdict import Diagnosis, judge, rank_processes
 
 __all__ = ["DUMPS_FOR_A_VERDICT", "Examined", "LeakReport", "Peak", "find_leaks", "report_on"]
@@ -143,6 +143,8 @@ def _overstated(seen: Observations, suspects: list[Suspect]) -> list[str]:
     heap_steps = differences([dump.used_bytes for dump in seen.dumps])
     warnings = []
     for suspect in suspects:
+        if suspect.holders[0].kind == CALL_CACHES:  # the heap in use leaves them out
+            continue
         steps, noise = (
             differences([size or 0 for size in suspect.bytes]),
             DEFAULTS.heap_noise(seen.dumps[-1].used_bytes),

@@ -1,8 +1,10 @@
 """Starting a program under jemalloc's heap profiler, and reading its profiles."""
 
+import ctypes
 import hashlib
 import json
 import math
+import mmap
 import os
 import platform
 import re
@@ -18,9 +20,10 @@ from heapgraph.common.native_profile import SAMPLING_BYTES
 from heapgraph.common.progress import Progress
 
 _SETTINGS = f"prof:true,lg_prof_sample:{SAMPLING_BYTES.bit_length() - 1}"
+_MIN_SAMPLED_BYTES = 4 * mmap.PAGESIZE  # jemalloc 5 enlarges a sampled block to this, and counts it so
 _SAMPLE = re.compile(r"^@((?: 0x[0-9a-f]+)+)\n +t\*: (\d+): (\d+)", re.MULTILINE)
 _MAPPING = re.compile(r"^([0-9a-f]+)-([0-9a-f]+) ..x. ([0-9a-f]+) \S+ \d+ +(/.*)", re.MULTILINE)
-_FRAMES_SOURCE = Path(__file__).with_name("frames.c")
+_SOURCES = [Path(__file__).with_name(name) for name in ("frames.c", "one_malloc.c")]
 # frames.c adds words with these top bytes to a stack, and the agent adds their names to the profile.
 _TIME, _METHOD, _FRAME = 0xF1, 0xF2, 0xF3
 _NAMES_HEADING = "\nRUBY_NAMES:\n"
@@ -36,6 +39,7 @@ class SampledStack(NamedTuple):
     addresses: list[int]  # where each call returns to, innermost first
     blocks: int
     bytes: int
+    padding_bytes: int
     time: float | None  # of the allocation
     method: str | None  # the C method that was running
     release: str | None
@@ -75,19 +79,21 @@ def environment(progress: Progress) -> dict[str, str]:
         cause = error if isinstance(error, OSError) else error.stderr.strip().partition("\n")[0]
         progress.warn(
             f"--native will name C functions but no Ruby line, since its helper cannot be built: {cause}. "
+            "A program that calls the C library's `free` through FFI or Fiddle may then abort. "
             "It needs a C compiler as `cc`. On Debian or Ubuntu: apt install gcc libc6-dev."
         )
     return variables
 
 
 def _frames_library() -> Path:
-    """frames.c, built once for each version of it and each kind of machine."""
-    digest = hashlib.sha256(_FRAMES_SOURCE.read_bytes() + platform.platform().encode()).hexdigest()[:16]
+    """The helper, built once for each version of its source and each kind of machine."""
+    source = b"".join(file.read_bytes() for file in _SOURCES)
+    digest = hashlib.sha256(source + platform.platform().encode()).hexdigest()[:16]
     library = folders.private(folders.private(folders.cache()) / f"frames-{digest}") / "heapgraph_frames.so"
     if not library.exists():
         with tempfile.TemporaryDirectory(dir=library.parent) as folder:
             built = Path(folder, library.name)
-            command: list[str | Path] = ["cc", "-O2", "-shared", "-fPIC", _FRAMES_SOURCE, "-o", built]
+            command: list[str | Path] = ["cc", "-O2", "-shared", "-fPIC", *_SOURCES, "-ldl", "-o", built]
             subprocess.run(command, check=True, capture_output=True, text=True, errors="replace")
             built.replace(library)
     return library
@@ -103,7 +109,8 @@ def parse(profile: str) -> tuple[list[SampledStack], list[CodeMapping]]:
     for words, blocks, size in _SAMPLE.findall(profile):
         if int(blocks) and int(size):
             scale = 1 / -math.expm1(-int(size) / int(blocks) / interval)
-            sample = _sample(words, round(int(blocks) * scale), round(int(size) * scale), names)
+            padding = max(int(blocks) * _MIN_SAMPLED_BYTES - int(size), 0)
+            sample = _sample(words, round(int(blocks) * scale), round(int(size) * scale), padding, names)
             samples.append(_as_imported(sample, imports))
     mappings = [
         CodeMapping(int(start, 16), int(end, 16), int(offset, 16), path)
@@ -112,7 +119,7 @@ def parse(profile: str) -> tuple[list[SampledStack], list[CodeMapping]]:
     return samples, mappings
 
 
-def _sample(words: str, blocks: int, size: int, names: dict[str, Any]) -> SampledStack:
+def _sample(words: str, blocks: int, size: int, padding: int, names: dict[str, Any]) -> SampledStack:
     addresses, frames = [], []
     time = method = release = None
     for word in (int(each, 16) for each in words.split()):
@@ -126,10 +133,10 @@ def _sample(words: str, blocks: int, size: int, names: dict[str, Any]) -> Sample
             if str(text) not in names["frames"]:  # made after the names were listed
                 break
             file, label = names["frames"][str(text)]
-            frames.append(RubyFrame(file, line, label))
+            frames.append(RubyFrame(file, ctypes.c_int32(line).value, label))
         else:
             addresses.append(word)
-    return SampledStack(addresses, blocks, size, time, method, release, frames)
+    return SampledStack(addresses, blocks, size, padding, time, method, release, frames)
 
 
 def _as_imported(sample: SampledStack, imports: dict[tuple[str, str], str]) -> SampledStack:

@@ -3,6 +3,7 @@
 import linecache
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from heapgraph.common.frames import is_own
 
 # A call that evaluates a string. With a block, `instance_eval` runs code that has lines of its own.
 _EVALUATES = re.compile(r"^[^#]*(\beval\b|\b(instance|class|module)_eval\b(?!\s*(\(?\s*&|\{|do\b)))")
-_METHOD_LABEL = re.compile(r"(?!<|block )")
+# Only a method's frame can be mistaken, and the application may have an `eval` of its own.
+_METHOD_LABEL = re.compile(r"(?!<|block |eval$)")
 _EVALUATED = "(eval)"
 _MAX_OWN_FRAMES = 6
 
@@ -38,4 +40,6 @@ def spelled(frames: Sequence[RubyFrame], root: Path, folder: Path) -> list[str]:
 
 def _source(frame: RubyFrame, root: Path, folder: Path) -> str:
     file = root / frame.file.lstrip("/") if frame.file.startswith("/") else folder / frame.file
-    return linecache.getline(str(file), frame.line) if file.is_file() else ""
+    with suppress(OSError):
+        return linecache.getline(str(file), frame.line) if file.is_file() else ""
+    return ""

@@ -47,7 +47,8 @@ def named_profile(profile: str, pid: int, collected_at: float) -> NativeProfile:
         if frames and not is_agents and all(frame.path.name != _TRACER for frame in frames):
             stack = _stack(frames, group)
             stacks.append(replace(stack, ruby_frames=ruby_frames.spelled(sample.ruby_frames, root, folder)))
-    return NativeProfile(stacks, collected_at)
+    padding = sum(each.padding_bytes for group in alike.values() for each in group)
+    return NativeProfile(stacks, collected_at, padding_bytes=padding)
 
 
 def _stack(frames: list[CFrame], samples: list[SampledStack]) -> NativeStack:

@@ -42,7 +42,7 @@ def hunt(
     native: Annotated[
         bool,
         typer.Option(
-            "--native", help="Run the program under jemalloc's profiler, to name leaking C functions."
+            "--native", help="Run the program under jemalloc's profiler, to name the lines that leak in C."
         ),
     ] = False,
     attach: Attach = False,

@@ -25,7 +25,7 @@ from heapgraph.cli.render.words import (
 from heapgraph.common.notation import ARROW, length_unit, of_length
 from heapgraph.common.rows import Row, Rows
 from heapgraph.common.sizes import duration
-from heapgraph.diagnosis.report import Accumulation, Holder, Observed, ProcessReport, Suspect
+from heapgraph.diagnosis.report import CALL_CACHES, Accumulation, Holder, Observed, ProcessReport, Suspect
 
 COMMAND_WIDTH = 100
 _MAX_SUSPECTS = 5
@@ -76,6 +76,7 @@ _NOTES = {
     "chain": "through a chain of links",
     "method table": "its method table: methods are defined and never removed",
     "constant table": "its constants or variables",
+    CALL_CACHES: "the VM's caches for calls of its methods",
     "C container": "which only C code can reach",
     "many objects": "one of many",
     "VM table": "a table of the VM",
@@ -248,7 +249,7 @@ def _details(suspect: Suspect, explain: bool) -> Iterator[tuple[str, Text]]:
         yield "by way of", line(ARROW.join([*suspect.via, suspect.class_name]))
     yield from _lines_of_code(suspect)
     for index, site in enumerate(suspect.sites[:3]):
-        other = f"  ({site.class_name.strip('()')})" if site.class_name != suspect.class_name else ""
+        other = f"  ({_bare(site.class_name)})" if site.class_name != suspect.class_name else ""
         yield "" if index else "allocated", line((short_site(site.site), "green"), (other, "dim"))
     if suspect.samples:
         yield "samples", line(", ".join(quoted(sample, 32) for sample in suspect.samples[:3]))
@@ -276,6 +277,11 @@ def _lines_of_code(suspect: Suspect) -> Iterator[tuple[str, Text]]:
     if made and suspect.grows_by == "number" and made != suspect.app_line:
         yield "holder made", line((short_site(made), "green"))
     yield from under("block in", (line((short_site(file), "green")) for file in suspect.blocks))
+
+
+def _bare(name: str) -> str:
+    """Without the brackets of "(code)", but with those of a C++ function."""
+    return name.strip("()") if name.startswith("(") and name.endswith(")") and name.count("(") == 1 else name
 
 
 def _accumulation(found: Accumulation) -> Text:

@@ -13,6 +13,7 @@ from heapgraph.diagnosis.growth.pools import with_pools_merged
 from heapgraph.diagnosis.parameters import DEFAULTS, is_most
 from heapgraph.diagnosis.report import Holder
 
+CALL_CACHE = "(call cache)"
 VM_TABLES = ("VM table", "C global", "machine stack")
 _MIN_OBJECT_BYTES = 40
 
@@ -38,6 +39,11 @@ class Growth:
     @property
     def identities(self) -> set[str]:
         return set(map(identity_of, self.holders))
+
+    @property
+    def is_call_caches_on_a_class(self) -> bool:
+        """As a repeated `eval` leaves them. The VM's own table of call caches has no address."""
+        return self.entry.class_name == CALL_CACHE and any(holder.address for holder in self.holders)
 
     def in_objects(self, amount: int) -> float:
         """Growth in place counts as the smallest objects that would take as much room."""

@@ -105,11 +105,16 @@ def _wraps(holder: Growth, held: Growth) -> bool:
     return False
 
 
+def _sizes(growth: Growth) -> list[int]:
+    """The bytes in use leave out the VM's caches, which is wrong where those are what piles up on a class."""
+    return growth.entry.bytes if growth.is_call_caches_on_a_class else growth.used_bytes
+
+
 def _apportion(seen: Observations, candidates: list[Candidate]) -> None:
     """Give each candidate its share. No byte counts twice, and growth without a holder is part of the whole."""
     # Objects that only changed hands are no growth.
     growths = [each.growth for one in candidates for each in one.findings if each.cause != "changed hands"]
-    whole = {growth.name: max(gain(growth.used_bytes, seen.recent), 0) for growth in growths}
+    whole = {growth.name: max(gain(_sizes(growth), seen.recent), 0) for growth in growths}
     own = dict(whole)
     by_number = {growth.entry.key: growth for growth in growths if growth.grows_by == "number"}
     for growth in growths:

@@ -86,6 +86,10 @@ def _can_cause(seen: Observations, cause: Candidate, effect: Candidate) -> bool:
     """A side effect is not much larger than its cause, and steadier only if the cause is far larger."""
     if cause is effect:
         return False
+    # A class gains call caches only from new code, so a leak of plain data is not their cause.
+    keeps_code = any(path.class_name in ("(code)", "(method)") for path in cause.contents)
+    if effect.lead.growth.is_call_caches_on_a_class and effect.lead.trend == "steady" and not keeps_code:
+        return False
     own, caused = (bytes_gained(each.findings, seen.recent) for each in (cause, effect))
     trends = get_args(Trend)
     if trends.index(cause.lead.trend) <= trends.index(effect.lead.trend):

@@ -4,11 +4,20 @@ from dataclasses import replace
 
 from heapgraph.common.origins import APPLICATION, gem_of
 from heapgraph.diagnosis.growth.candidates import Candidate, principal_of
-from heapgraph.diagnosis.growth.detection import VM_TABLES
+from heapgraph.diagnosis.growth.detection import CALL_CACHE, VM_TABLES
 from heapgraph.diagnosis.growth.finding import Finding
 from heapgraph.diagnosis.growth.observations import Observations, PathHistory, PathSite, differences
 from heapgraph.diagnosis.parameters import is_most
-from heapgraph.diagnosis.report import AllocationSite, Cause, Evidence, Holder, SetAside, Suspect, Trend
+from heapgraph.diagnosis.report import (
+    CALL_CACHES,
+    AllocationSite,
+    Cause,
+    Evidence,
+    Holder,
+    SetAside,
+    Suspect,
+    Trend,
+)
 from heapgraph.diagnosis.wording import because
 
 _MAX_SITES = 8
@@ -115,6 +124,8 @@ def _has_cleanup(finding: Finding) -> bool:
 
 def _named(holder: Holder, principal: PathHistory) -> Holder:
     """The only table of the VM that gains plain strings is that of the names of symbols."""
+    if holder.kind in ("constant table", "method table") and principal.class_name == CALL_CACHE:
+        return replace(holder, kind=CALL_CACHES)
     is_symbol_table = holder.kind in VM_TABLES and principal.class_name in ("String", "Symbol")
     if is_symbol_table and holder.path.startswith(("(symbol table)", "(VM)", "(C globals)")):
         return replace(holder, kind="symbol table", address=None)

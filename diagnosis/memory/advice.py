@@ -9,7 +9,7 @@ from heapgraph.diagnosis.memory_report import MemoryCause
 
 FIND_NATIVE = "heapgraph hunt --native -- COMMAND"
 UNSAMPLED = (
-    "The profile has too few samples of it to name a function. Pass a longer --for, or send more traffic."
+    "The profile shows no code whose memory rose steadily. If it goes on growing, pass a longer --for."
 )
 WITHOUT_RUBY_FRAMES = (
     "The native profile has no Ruby lines. They need jemalloc 5.3 or later, and a C compiler."

@@ -61,7 +61,7 @@ def assess(
     process: ProcessMemory, readings: Sequence[LedgerReading] = (), parameters: Parameters = DEFAULTS
 ) -> Assessment:
     """`readings` are those between the dumps, if there are any."""
-    figures = ledger.comparable(process.figures)
+    figures = _with_padding(ledger.comparable(process.figures), process.profiles)
     ledgers = [ledger.split(each) for each in figures]
     lines = {line: [each[line] for each in ledgers] for line in ledgers[0]}
     rss = [each.rss_bytes or 0 for each in figures]
@@ -113,6 +113,16 @@ def assess(
         ],
     )
     return Assessment(report, [each for each in hidden if each.trend != "level"])
+
+
+def _with_padding(figures: list[MemoryFigures], profiles: Sequence[NativeProfile]) -> list[MemoryFigures]:
+    """The profiler's padding is heapgraph's, as the tracer's table is. It would inflate a leak by a quarter."""
+    if not profiles:
+        return figures
+    return [
+        replace(each, tracer_table_bytes=(each.tracer_table_bytes or 0) + profile.padding_bytes)
+        for each, profile in zip(figures, profiles, strict=True)
+    ]
 
 
 def _hidden_growth(

@@ -1,6 +1,7 @@
 """What to do about a native leak. A profile shows who allocated, not who should have freed, so this is a judgement."""
 
 import re
+from collections.abc import Sequence
 
 from heapgraph.common.frames import file_of
 from heapgraph.common.native_profile import NativeStack
@@ -8,7 +9,7 @@ from heapgraph.common.origins import APPLICATION, RUBY, gem_of
 from heapgraph.diagnosis.memory_report import NativeFix
 
 # A method that hands its caller something to close. A leak in any other method of that class is not the caller's.
-_OPENS = re.compile(r"\.|#(initialize|_?(open|connect|prepare|create))")
+_OPENS = re.compile(r"[.#]_?(initialize|new|open|connect|prepare|create)|\.(read|load|from_)")
 _HOW_TO_FREE = {
     "Fiddle::Pointer.malloc": "pass Fiddle::RUBY_FREE as its second argument",
     "Fiddle.malloc": "call Fiddle.free in an `ensure`",
@@ -17,7 +18,10 @@ _HOW_TO_FREE = {
 _WITH_THE_LIBRARY = "call the library's function for that in an `ensure`"
 
 
-def advice_on(stack: NativeStack, makes_kept_objects: bool) -> tuple[NativeFix, str]:
+def advice_on(
+    stack: NativeStack, makes_kept_objects: bool, beside: Sequence[NativeStack] = ()
+) -> tuple[NativeFix, str]:
+    """`beside` are the other stacks that leak. An object that is left open also keeps what its methods allocate."""
     callee = stack.method or stack.function or stack.library
     if makes_kept_objects:
         return (
@@ -28,11 +32,13 @@ def advice_on(stack: NativeStack, makes_kept_objects: bool) -> tuple[NativeFix, 
     if stack.origin == "ffi":
         return _through_a_bridge(stack)
     upgrade = "upgrade Ruby" if stack.origin == "ruby" else f"upgrade the gem {stack.gem}"
-    if stack.release and stack.gem and _OPENS.search(callee):
+    of_its_class = (each.method or "" for each in (stack, *beside) if each.release == stack.release)
+    if stack.release and stack.gem and (opener := next(filter(_OPENS.search, of_its_class), None)):
         otherwise = "look for the fault in its C code" if stack.origin == "application" else upgrade
         return (
             "close",
-            f"Call {stack.release} on what {callee} makes, in an `ensure`. If the code does already, {otherwise}.",
+            f"Call {stack.release} on what {opener.replace('#initialize', '.new')} makes, in an `ensure`. "
+            f"If the code does already, {otherwise}.",
         )
     if stack.origin == "ruby":
         part = f"Ruby's library {stack.gem}" if stack.gem else "Ruby itself"
@@ -48,10 +54,14 @@ def advice_on(stack: NativeStack, makes_kept_objects: bool) -> tuple[NativeFix, 
             "on every way out.",
         )
     if stack.gem:
+        first = (
+            f"If the code leaves such objects open, call {stack.release} first."
+            if stack.release
+            else "If its manual says to close or free the result, do that first."
+        )
         return (
             "upgrade gem",
-            f"The memory is probably lost inside {callee}: {upgrade}, or report it there. "
-            "If its manual says to close or free the result, do that first.",
+            f"The memory is probably lost inside {callee}: {upgrade}, or report it there. {first}",
         )
     return "unknown", f"Upgrade {stack.library}, or the gem that uses it, and close what that gem opens."
 

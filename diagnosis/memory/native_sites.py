@@ -9,7 +9,7 @@ from typing import NamedTuple
 from heapgraph.common.frames import Stack, own_place, place_of
 from heapgraph.common.native_profile import SAMPLING_BYTES, NativeProfile, NativeStack
 from heapgraph.diagnosis.memory.native_advice import advice_on
-from heapgraph.diagnosis.memory_report import NativeSite
+from heapgraph.diagnosis.memory_report import NativeFix, NativeSite
 from heapgraph.diagnosis.parameters import Parameters, is_most
 from heapgraph.diagnosis.trend import differences
 
@@ -103,9 +103,10 @@ def growing_sites(
         if not growths.is_level and not certain and not inferred:
             inferred = [each for each in rising if not _is_for_objects(each, growths)]
     found = sorted([*((each, False) for each in certain), *((each, True) for each in inferred)], key=_by_gain)
+    leads = [_lead(group) for group, _ in found]
     return [
-        _site(group, is_inferred, growths)
-        for group, is_inferred in found
+        _site(group, lead, is_inferred, advice_on(lead, _makes_kept_objects(lead, growths), beside=leads))
+        for (group, is_inferred), lead in zip(found, leads, strict=True)
         if group.gain >= parameters.minor_share * found[0][0].gain
     ]
 
@@ -163,13 +164,11 @@ def _lead(group: _Group) -> NativeStack:
     return max(leaders, key=lambda each: each[1])[0]
 
 
-def _site(group: _Group, is_inferred: bool, growths: Growths) -> NativeSite:
-    lead = _lead(group)
+def _site(group: _Group, lead: NativeStack, is_inferred: bool, advice: tuple[NativeFix, str]) -> NativeSite:
     samples = Counter[tuple[str, ...]]()
     for stack, _ in group.leaders():
         if stack.ruby_frames:
             samples[tuple(stack.ruby_frames)] += sum(map(len, group.kept(stack)))
-    fix, advice = advice_on(lead, _makes_kept_objects(lead, growths))
     return NativeSite(
         lead.gem,
         lead.library,
@@ -182,6 +181,5 @@ def _site(group: _Group, is_inferred: bool, growths: Growths) -> NativeSite:
         own_place(lead.ruby_frames),
         [Stack(count, list(frames)) for frames, count in samples.most_common(_MAX_STACKS)],
         is_inferred,
-        fix,
-        advice,
+        *advice,
     )

@@ -55,6 +55,21 @@ def test_only_the_stacks_of_what_stays_are_reported(version):
     assert (stack.objects, lines(stack)) == (6, [7, 10])
 
 
+def test_only_evals_with_a_keyword_call_of_the_class_are_sampled(version):
+    program = """require "objspace"
+    module Money; def self.show(cents, unit: "$"); end; end
+    def guilty; eval("[1].each { Money.show(1, unit: '$') }"); end
+    def healthy; eval("Money.show(1)"); eval("1.5.round(half: :up)"); end"""
+    with ruby_process(program, version=version) as target, attach(target.pid) as process:
+        address = target.ask("ObjectSpace.dump(Money.singleton_class)[/0x(\\h+)/, 1].hex")
+        tracking.track(process, [TrackRequest("k", cached_on=[hex(int(address))])])
+        target.ask("3.times { healthy; guilty; healthy }")
+        [stack] = tracking.stacks(process)["k"]
+        tracking.untrack(process)
+        assert target.ask(PROBES) == "0"
+    assert (stack.objects, lines(stack)[0]) == (3, 3)
+
+
 def test_where_the_maker_does_not_add_its_callers_are_offered(version):
     with ruby_process(SHOP, version=version) as target, attach(target.pid) as process:
         tracking.track(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import heapgraph
 from heapgraph.common.memory_figures import MemoryFigures
+from heapgraph.common.native_profile import read_profile
 from heapgraph.diagnosis.memory.causes import ProcessMemory, assess
 from support import outside
 from support.heaps import read_tables
@@ -50,7 +51,8 @@ def dumps_of(cause, folder, version=None, flags=(), **environment):
 def assessment_of(files):
     """Without a database."""
     facts = [read_tables(file, file.parent).catalog.process for file in files]
-    return assess(ProcessMemory([MemoryFigures.among(each) for each in facts]))
+    profiles = [profile for file in files if (profile := read_profile(file))]
+    return assess(ProcessMemory([MemoryFigures.among(each) for each in facts], profiles=profiles))
 
 
 def lines_of(memory):

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from heapgraph.capture.native import jemalloc
-from heapgraph.capture.native.symbols import Library
+from heapgraph.capture.native.symbols import Library, demangled
+from heapgraph.common.progress import Progress
 from support import memory, outside
 
 pytestmark = pytest.mark.slow
@@ -32,6 +33,9 @@ def test_the_gem_library_function_and_line(cli, tmp_path):
     (site,) = process["leaks"]["memory"]["native_sites"]
     named = [site[key] for key in ("gem", "library", "function", "line")]
     assert named == ["thumbnails", "leaky.so", "forget_buffer", f"leaky.c:{line}"]
+    suspect = process["leaks"]["suspects"][0]
+    assert (site["method"], site["app_line"], suspect["app_line"]) == ("Leaky.render", "-e:3", "-e:3")
+    assert "upgrade the gem thumbnails" in suspect["remedy"]["summary"]
     (native,) = (each["bytes"] for each in process["leaks"]["memory"]["ledger"] if each["line"] == "native")
     assert site["bytes"][-1] - site["bytes"][0] == pytest.approx(native[-1] - native[0], rel=0.4)
     (picture,) = tmp_path.glob("dumps/**/native.svg")
@@ -61,3 +65,27 @@ def test_a_stripped_function_gets_no_neighbours_name(tmp_path):
     assert all(
         stripped.function(at) == (name if name == "Init_leaky" else None) for at, name in names.items()
     )
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("_ZN5Thumb5scaleEi", "Thumb::scale(int)"),
+        ("_ZN6comrak5parse17h1234567890abcdefE", "comrak::parse"),
+        ("forget_buffer.constprop.0", "forget_buffer"),
+        ("_Zxx", "_Zxx"),
+    ],
+)
+def test_names_are_demangled(symbol, name):
+    assert demangled(symbol) == name
+
+
+def test_without_a_compiler_the_profiler_still_starts_and_a_warning_says_what_is_lost(tmp_path, monkeypatch):
+    memory.jemalloc()
+    monkeypatch.setenv("HEAPGRAPH_CACHE", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    progress, warnings = Progress(), []
+    monkeypatch.setattr(progress, "warn", warnings.append)
+    variables = jemalloc.environment(progress)
+    assert ("LD_PRELOAD" in variables, "HEAPGRAPH_NATIVE_FRAMES" in variables) == (True, False)
+    assert "no Ruby line" in warnings[0]

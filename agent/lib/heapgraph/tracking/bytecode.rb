@@ -3,7 +3,7 @@
 module Heapgraph
   # Reads what a compiled method and its blocks do, line by line.
   class Bytecode
-    Instruction = Struct.new(:line, :name, :symbols, :called)
+    Instruction = Struct.new(:line, :name, :symbols, :called, :keywords)
     REMOVING = %i[
       clear compact! delete delete_at delete_if deq filter! keep_if pop reject! remove replace select! shift slice!
       subtract truncate uniq! remove_const remove_method
@@ -26,6 +26,11 @@ module Heapgraph
       @instructions.filter_map { |each| each.called if each.line == line }.map { |name| name == :new ? :initialize : name }.uniq
     end
 
+    # The names of the methods that are called with keyword arguments.
+    def keyword_calls
+      @instructions.select(&:keywords).filter_map(&:called).uniq
+    end
+
     # The places that can take entries out of what `word` names: a removing call on a line that names it, or anywhere
     # after it was put in a local variable, and an assignment of something that is not made by adding to it.
     # Without a word, the holder is a local variable from the start.
@@ -46,8 +51,8 @@ module Heapgraph
         next [] unless Array === item
 
         blocks, operands = item.drop(1).partition { |operand| Array === operand && operand.first == "YARVInstructionSequence/SimpleDataFormat" }
-        called = operands.grep(Hash).first&.[](:mid)
-        [Instruction.new(line, item.first, [*operands.flatten.grep(Symbol), *called], called), *blocks.flat_map { |block| read(block) }]
+        called, keywords = operands.grep(Hash).first&.values_at(:mid, :kw_arg)
+        [Instruction.new(line, item.first, [*operands.flatten.grep(Symbol), *called], called, keywords), *blocks.flat_map { |block| read(block) }]
       end
     end
 

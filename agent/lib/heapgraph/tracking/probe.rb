@@ -2,9 +2,11 @@
 
 module Heapgraph
   # A TracePoint on one method or block. All other code runs at full speed, and nothing stays once it is off.
+  # Without `code`, it is told of each compilation instead, which rewrites no instruction either.
   class Probe
     UNINTERRUPTED = { Object => :never }.freeze
     WAITS_FOR_THREADS = 50
+    EVENTS_IN_CODE = %i[call b_call line return b_return].freeze
 
     attr_reader :events, :samples
 
@@ -26,7 +28,7 @@ module Heapgraph
       @events = @samples = 0
       @muted = false
       # Interrupts are deferred, so that the rescue cannot swallow a Timeout that was meant for the application.
-      @trace = TracePoint.new(:call, :b_call, :line, :return, :b_return) do |trace|
+      @trace = TracePoint.new(*(code ? EVENTS_IN_CODE : :script_compiled)) do |trace|
         next if @muted
 
         @events += 1

@@ -21,6 +21,10 @@ module Heapgraph
       @sampler = AllocationSampler.new(places)
     end
 
+    def sample_evals(addresses)
+      @sampler = EvalSampler.new(addresses)
+    end
+
     def size
       start = Clock.thread_time
       Errors.suppress { @size_probe.size }
@@ -29,10 +33,10 @@ module Heapgraph
       @measuring_seconds = @measuring_seconds.zero? ? seconds : [@measuring_seconds, seconds].min
     end
 
-    # Returns how many probes were added.
+    # Returns how many probes were added. A nil among `codes` stands for all that is compiled from now on.
     def watch(codes)
       (codes.uniq - @watched).first(MAX_PROBES).count do |code|
-        @watched << code
+        @watched << code if code
         Errors.suppress { @probes << Probe.new(code, @sampler) }
       end
     end

@@ -31,6 +31,7 @@ module Heapgraph
     #   place FILE LINE                        the method with this line is watched
     #   name ADDRESS CLASS NAME                so are the methods that name this variable or constant of that object
     #   makes                                  there is no size, so the places are sampled whenever they run
+    #   evals ADDRESS...                       or the compilations that leave call caches on these classes
     #   afresh                                 the stacks so far are forgotten
     def track(request)
       ClassHistogram.check_listable
@@ -44,9 +45,10 @@ module Heapgraph
       end
       rows["threads"].each { |key,| @suspects[key].size_probe.count_threads }
       rows["makes"].each { |key,| @suspects[key].sample_at(places.select { |place| place.first == key }.map { |place| place.drop(1) }) }
+      rows["evals"].each { |key, *addresses| @suspects[key].sample_evals(addresses.map(&:hex)) }
       rows["afresh"].each { |key,| @suspects[key].sampler.forget }
       sizes # the cost of reading them is known before any probe does so
-      { **search(places, names), sizes: sizes }
+      { **search(places, names), **watch(rows["evals"].map { |key,| [key, [nil]] }), sizes: sizes }
     end
 
     # Where the methods are defined that the watched code calls on a line.
@@ -111,7 +113,7 @@ module Heapgraph
           removals[key] |= removals_in(finder.mentioning(reader), reader) if reader
         end
       end
-      { removals: removals, evictions: removals.transform_values { |places| Evictions.among(places) }, **watch(wanted) }
+      { removals: removals, evictions: removals.transform_values { |found| Evictions.among(found) }, **watch(wanted) }
     end
 
     # What code outside the owner would call it. That reaches an instance variable through a public method of the same name.
@@ -127,6 +129,8 @@ module Heapgraph
 
     # `wanted` has pairs of a key and the code to watch for it.
     def watch(wanted)
+      return {} if wanted.empty?
+
       Jit.check_probes_are_safe
       added = wanted.group_by(&:first).sum { |key, lists| @suspects[key].watch(lists.flat_map(&:last)) }
       if added.positive?
