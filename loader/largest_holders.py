@@ -36,7 +36,9 @@ def largest_holders(dump: Path, limit: int, memory: int | None) -> list[LargeHol
         chosen: list[int] = []
         for row in _piles(tables, structure, _MIN_SHARE * total).tolist():
             shown = int(structure.visible[row])
-            is_applications = not (namer.has(shown, Trait.INTERNAL) or namer.type(shown) in MODULE_TYPES)
+            is_applications = not (
+                namer.has(shown, Trait.INTERNAL) or namer.type(shown) in ("ROOT", *MODULE_TYPES)
+            )
             if (
                 is_applications
                 and namer.class_name(shown) not in _OWN_STACKS
