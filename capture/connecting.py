@@ -1,9 +1,10 @@
-"""Connects to an agent's socket as a user that the agent accepts: root, or the process's own."""
+"""Connects to an agent's socket, also across the namespaces of a container."""
 
 import ctypes
 import os
 import platform
 import socket
+import struct
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,17 @@ _SETRESUID = {"x86_64": 117, "aarch64": 147, "ppc64le": 164, "s390x": 208}
 
 
 def connect(connection: socket.socket, path: Path, process: psutil.Process) -> bool:
-    """Inside a user namespace, the host's root is nobody. So there root connects as the process's user."""
+    """Containers that share a /tmp may each have a pid 1, so a socket's name does not prove whose it is."""
+    if not _connect(connection, path, process):
+        return False
+    if not processes.has_own_namespace(process.pid, "pid"):
+        return True
+    listener, _, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    return bool(listener == process.pid)
+
+
+def _connect(connection: socket.socket, path: Path, process: psutil.Process) -> bool:
+    """In a user namespace the host's root is nobody, whom the agent refuses. So it connects as the process's user."""
     if os.geteuid() or not processes.has_own_namespace(process.pid, "user"):
         return connection.connect_ex(str(path)) == 0
     with suppress(OSError, psutil.Error):

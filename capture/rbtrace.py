@@ -81,7 +81,7 @@ class Rbtrace:
         raise DeafError(
             f"Process {self._process.pid} has rbtrace but does not answer. It is deaf while all its "
             "threads wait in sleep, join or gets, and if it traps SIGURG itself.",
-            "Give it work and try again, or load the agent, which always answers: see `heapgraph agent`.",
+            "Give it work and try again, or load the agent, which always answers: see --attach and `heapgraph agent`.",
         )
 
     def evaluate(self, code: str) -> str:
@@ -188,7 +188,7 @@ def _check_reachable(process: psutil.Process) -> None:
     if processes.inner_pid(pid) != pid or processes.has_own_namespace(pid, "ipc"):
         raise CaptureError(
             f"Process {pid} is in a container, whose rbtrace cannot be reached from outside.",
-            "Run heapgraph in the container, or load the agent: see `heapgraph agent`.",
+            "Run heapgraph in the container, or load the agent: see --attach and `heapgraph agent`.",
         )
 
 

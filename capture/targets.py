@@ -8,7 +8,6 @@ from pathlib import Path
 import psutil
 
 from heapgraph.capture import agent, jvm, processes, rbkit, rbtrace
-from heapgraph.capture.attach import attach_agent
 from heapgraph.capture.live import LiveProcess, NoAgentError, Stats
 from heapgraph.common.errors import CaptureError, UsageError
 from heapgraph.common.progress import Progress
@@ -66,6 +65,8 @@ def attach(target: int | str, allow_crash: bool, progress: Progress, load_agent:
     if jvm.is_jvm(process.pid) and not processes.is_cruby(process.pid):  # a gem may embed a JVM
         return JvmProcess(process.pid, "jcmd", progress)
     if load_agent:
+        from heapgraph.capture.attach import attach_agent
+
         with progress.step(f"Attaching to process {process.pid}"):
             connection = attach_agent(process)
         progress.note(f"Loaded the agent into process {process.pid}. It stays until the process ends.")

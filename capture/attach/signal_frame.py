@@ -76,7 +76,7 @@ def _await_safe_state(thread: Tracee, ruby: Interpreter) -> Registers:
         except TimeoutError:
             raise NotNowError(
                 ruby.pid,
-                "its main thread stays in a system call that a signal would end, such as C's sleep or a sysread",
+                "its main thread stays in a system call that a signal would end, such as C's sleep or a raw read",
                 "Try again when it has work to do.",
             ) from None
 

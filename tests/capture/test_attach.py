@@ -13,12 +13,13 @@ import pytest
 import heapgraph
 from heapgraph import CaptureError
 from heapgraph.capture import processes
-from heapgraph.capture.attach import injection, interpreter
+from heapgraph.capture.attach import errors, injection, interpreter
 from support import outside
 from support.commands import HEAPGRAPH
 from support.live import Heap, need_namespaces, need_ptrace, ruby_process, until
 
 HAS_AGENT = "defined?(Heapgraph)"
+READ, POLL, PPOLL = "0", "7", "271"
 C_FUNCTIONS = """
 require "fiddle"
 def c(name, *arguments)
@@ -77,6 +78,19 @@ def test_it_is_offered_and_never_automatic_and_the_agent_stays(cli, tmp_path):
     assert heap.texts(heap.named(heap.module("Shop"))["::KEPT"]) == {"[0]": "before the attach"}
 
 
+def test_a_masters_workers_are_attached_to_and_it_is_not(cli, tmp_path):
+    code = """
+    reader, $alive = IO.pipe
+    WORKER = fork { $alive.close; $0 = "unicorn worker[#{0}]"; reader.read }
+    """
+    with plain(code) as master:
+        worker = int(master.ask("WORKER"))
+        until(lambda: heapgraph.workers(master.pid))
+        cli("capture", master.pid, "--attach", "-o", tmp_path / "1.json")
+        assert master.ask(HAS_AGENT) == "nil"
+    assert Heap(tmp_path / "1.json").catalog.process["pid"] == worker
+
+
 def test_watch_attaches(cli):
     with plain() as target:
         assert "live slots" in cli("watch", target.pid, "--attach", "--count", 1, "--no-classes").stdout
@@ -126,6 +140,17 @@ def test_a_container_is_reached_from_its_host_also_if_its_tmp_is_read_only(tmp_p
     assert Heap(tmp_path / "1.json").catalog.process["pid"] == 1
 
 
+def test_containers_that_share_a_tmp_are_not_taken_for_each_other():
+    prefix = need_namespaces("--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
+    with plain(prefix=prefix) as first, plain(prefix=prefix) as second:
+        for target in (first, second):
+            assert target.ask(f"[Process.pid, {HAS_AGENT}]") == "[1, nil]"
+            attach(psutil.Process(target.pid).children()[0].pid).close()
+            assert target.ask(HAS_AGENT) == '"constant"'
+        for target in (first, second):
+            target.child.stdin.close()
+
+
 def test_root_reaches_a_container_in_which_it_is_nobody(tmp_path, monkeypatch):
     if os.geteuid():
         outside.missing("root")
@@ -169,6 +194,16 @@ def test_missing_rights_are_named_with_the_ways_to_get_them():
     assert "docker exec --privileged" in said and "kubectl debug" in said
 
 
+@pytest.mark.parametrize(
+    ("scope", "words"), [(1, "ptrace_scope is 1, and heapgraph lacks"), (3, "until a reboot")]
+)
+def test_yama_is_named_where_it_is_the_obstacle(monkeypatch, tmp_path, scope, words):
+    (tmp_path / "scope").write_text(f"{scope}\n")
+    monkeypatch.setattr(errors, "_YAMA", tmp_path / "scope")
+    monkeypatch.setattr(errors, "_CAP_SYS_PTRACE", 63)  # which nobody has
+    assert words in errors.refusal(os.getpid()).message
+
+
 def test_another_tracer_is_named(declines):
     seize = (
         "import ctypes, sys; print(ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), None, None)); input()"
@@ -193,14 +228,14 @@ def test_a_stopped_process_stays_stopped(declines):
         assert target.ask(HAS_AGENT) == "nil"
 
 
-@pytest.mark.parametrize("size", [5, 8192])
-def test_a_sysread_is_not_cut_short(version, declines, size):
-    """Ruby 2.7 waits in ppoll first, which it starts again."""
-    with plain(version=version) as target:
-        target.tell(f"puts :reading; $stdin.sysread({size})")
-        assert target.child.stdout.readline() == "reading\n"
-        until(lambda: system_call(target.pid) in ("0", "271"))
-        if system_call(target.pid) == "0":
+@pytest.mark.parametrize(("size", "is_blocking"), [(5, True), (8192, True), (8192, False)])
+def test_a_sysread_is_not_cut_short(version, declines, size, is_blocking):
+    """Some Rubies wait in ppoll, which they start again."""
+    with plain(
+        f"require 'io/nonblock'; $stdin.nonblock = {str(not is_blocking).lower()}", version=version
+    ) as target:
+        assert target.ask(f"puts :reading; $stdin.sysread({size})") == "reading"
+        if until(lambda: {system_call(target.pid)} & {READ, POLL, PPOLL}) != {PPOLL}:
             declines(target.pid, "a system call that a signal would end")
         assert target.ask("hi") == r'"hi\n"'
 
@@ -211,6 +246,22 @@ def test_a_sleep_in_c_is_waited_for():
         until(lambda: system_call(target.pid) in ("35", "230"))
         injection.evaluate(target.pid, b"$done = true; ''")
         assert target.child.stdout.readline() == "[0]\n"
+
+
+def test_a_read_in_c_with_a_time_limit_goes_on_in_another_thread():
+    """Up to Ruby 3.2 the other threads are stopped, at which Linux fails such a read."""
+    code = """
+    require "socket"
+    require "io/nonblock"
+    $reader, $writer = UNIXSocket.pair
+    $reader.nonblock = false
+    $reader.setsockopt(:SOCKET, :RCVTIMEO, [3600, 0].pack("qq"))
+    $read = Thread.new { c("read", $reader.fileno, +"....", 4) }
+    """
+    with plain(C_FUNCTIONS + code) as target:
+        until(lambda: READ in [system_call(thread.id) for thread in psutil.Process(target.pid).threads()])
+        attach(target.pid).close()
+        assert target.ask("$writer.write('news'); $read.value") == "4"
 
 
 def test_a_job_that_was_given_up_does_nothing_later(declines):

@@ -1,9 +1,12 @@
 """Hunts in processes that have loaded nothing."""
 
 import re
+from contextlib import closing
 
 import pytest
 
+from heapgraph.api.hunt.targets import Targets
+from heapgraph.common.clock import Clock
 from support.live import need_ptrace, ruby_process
 
 LEAKING = """
@@ -36,3 +39,22 @@ def test_what_is_held_already_comes_first_and_then_the_leak_with_its_line(cli, t
     )
     assert re.search(r"Archive::NEW.*added at +-e:6", result.stdout, re.DOTALL)
     assert [each.name for each in tmp_path.iterdir()] == [str(target.pid)]
+
+
+def test_a_child_that_cannot_be_attached_to_is_left_out_with_its_reason(graph, tmp_path):
+    code = """
+    ready, told = IO.pipe
+    reader, $alive = IO.pipe
+    CHILD = fork { $alive.close; ENV["HEAPGRAPH_LISTEN"] = "0"; told.puts; reader.read }
+    ready.gets
+    """
+    with (
+        ruby_process(code, load="rbconfig") as parent,
+        closing(Targets(graph, parent.pid, None, tmp_path, Clock(), load_agent=True)) as targets,
+    ):
+        targets.gather()
+        targets.keep(targets.living)
+        [target] = targets.living
+        [(_, notice)] = target.timeline.notices
+        assert target.pid == parent.pid
+        assert notice.startswith(f"Process {parent.ask('CHILD')} has HEAPGRAPH_LISTEN=0")

@@ -48,10 +48,14 @@ def busy
   end
 end
 
+def pipe
+  reader, $writer = IO.pipe
+  reader
+end
+
 def blocking_pipe
   require "fcntl"
-  reader, $writer = IO.pipe
-  reader.tap { reader.fcntl(Fcntl::F_SETFL, 0) }
+  pipe.tap { |reader| reader.fcntl(Fcntl::F_SETFL, 0) }
 end
 
 # None of the states may return.
@@ -63,6 +67,8 @@ WAITS = {
   "condition" => -> { (lock = Mutex.new).synchronize { ConditionVariable.new.wait(lock, 3600) } },
   "gets" => -> { blocking_pipe.gets },
   "read" => -> { blocking_pipe.read },
+  "gets, not blocking" => -> { pipe.gets },
+  "read, not blocking" => -> { pipe.read },
   "select" => -> { IO.select([blocking_pipe]) },
   "accept" => -> { require("socket") && TCPServer.new("127.0.0.1", 0).accept },
   "wait" => -> { Process.wait(spawn("cat", in: blocking_pipe)) }
