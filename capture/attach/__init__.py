@@ -2,6 +2,7 @@
 
 import os
 import socket
+from contextlib import suppress
 
 import psutil
 
@@ -20,7 +21,11 @@ def attach_agent(process: psutil.Process) -> socket.socket:
     try:
         reply = evaluate(pid, _script())
     except NotRubyError as error:
-        rubies = [str(each.pid) for each in process.children(recursive=True) if processes.is_cruby(each.pid)]
+        rubies = []
+        with suppress(psutil.Error):
+            rubies = [
+                str(each.pid) for each in process.children(recursive=True) if processes.is_cruby(each.pid)
+            ]
         hint = f"These processes below it are: {', '.join(rubies)}." if rubies else error.hint
         raise NotRubyError(error.message, hint) from None
     if connection := agent.dial(process):

@@ -31,7 +31,7 @@ def _rights():
 @pytest.mark.extended
 def test_what_is_held_already_comes_first_and_then_the_leak_with_its_line(cli, tmp_path):
     with ruby_process(f"{LEAKING}\nThread.new {{ work }}", load="rbconfig") as target:
-        options = ["--attach", "--every", "1s", "--for", "2m", "--dumps", tmp_path]
+        options = ["--attach", "--every", "1s", "--dumps", tmp_path]
         result = cli("hunt", target.pid, *options)
     before_tracking = result.stderr.partition("Tracking")[0]
     assert re.search(
