@@ -67,8 +67,8 @@ WAITS = {
   "condition" => -> { (lock = Mutex.new).synchronize { ConditionVariable.new.wait(lock, 3600) } },
   "gets" => -> { blocking_pipe.gets },
   "read" => -> { blocking_pipe.read },
-  "gets, not blocking" => -> { pipe.gets },
-  "read, not blocking" => -> { pipe.read },
+  "polling gets" => -> { pipe.gets },
+  "polling read" => -> { pipe.read },
   "select" => -> { IO.select([blocking_pipe]) },
   "accept" => -> { require("socket") && TCPServer.new("127.0.0.1", 0).accept },
   "wait" => -> { Process.wait(spawn("cat", in: blocking_pipe)) }
