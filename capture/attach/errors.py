@@ -14,7 +14,7 @@ _CAP_SYS_PTRACE = 19
 _YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 _YAMA_FORBIDS_ALL = 3
 _WAYS_TO_RIGHTS = (
-    "Run heapgraph with sudo, for a container on its host. Inside Docker, enter with "
+    "Run heapgraph as root. It reaches a container from the host. Inside Docker, enter with "
     "`docker exec --privileged -u 0 -it NAME sh`. Under Kubernetes, add a container that has SYS_PTRACE: "
     "`kubectl debug -it POD --target=CONTAINER --profile=general --image=python:3 -- sh`. Neither restarts the process."
 )
