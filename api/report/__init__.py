@@ -99,7 +99,7 @@ def latest_intervals_start(leaks: LeakReport) -> str:
 
 
 def _file_of(dump: StoredDump) -> Row:
-    file = str(dump.file.absolute()) if dump.file else dump.info.source
+    file = str(dump.file.resolve()) if dump.file else dump.info.source
     return {"dump": dump.label, "name": dump.name, "file": file, "is_loadable": Path(file).is_file()}
 
 

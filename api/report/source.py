@@ -5,6 +5,7 @@ and only Ruby source inside that folder is read.
 """
 
 import codecs
+import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from heapgraph.diagnosis.report import Suspect
 
 # Not every `.erb`: `database.yml.erb` is no Ruby source.
 _SUFFIXES = (".rb", ".rake", ".ru", ".html.erb", ".haml", ".slim", ".jbuilder", ".builder")
+_PLACE = re.compile(r"(.+):[0-9]{1,9}", re.DOTALL)
 _MAX_FILE_BYTES = 2_000_000
 _MAX_LINE_LENGTH = 200
 _CONTEXT_LINES = 4
@@ -46,9 +48,9 @@ class Application:
 
     def excerpt(self, place: str, taken: str | None) -> Excerpt | None:
         """`taken` is when the process was seen at that place."""
-        named, _, number = place.rpartition(":")
-        if not (number.isascii() and number.isdigit() and len(number) < 10 and is_own(named)):
+        if not is_quotable(place):
             return None
+        named, _, number = place.rpartition(":")
         try:
             return self._read(place, named, int(number), taken)
         except (OSError, ValueError, RuntimeError):  # a name that is too long or has a NUL; a loop of links
@@ -80,13 +82,23 @@ class Application:
 
     def _is_source(self, file: Path) -> bool:
         is_inside = file.is_relative_to(self._folder) if self._has_subfolders else file.parent == self._folder
-        is_ruby = file.name.endswith(_SUFFIXES) and is_own(str(file))
-        return is_inside and is_ruby and file.is_file() and file.stat().st_size <= _MAX_FILE_BYTES
+        return (
+            is_inside
+            and _is_own_ruby(str(file))
+            and file.is_file()
+            and file.stat().st_size <= _MAX_FILE_BYTES
+        )
+
+
+def is_quotable(place: str | None) -> bool:
+    """Whether it reads like a line of the application's Ruby source."""
+    found = _PLACE.fullmatch(place or "")
+    return bool(found and _is_own_ruby(found[1]))
 
 
 def guilty_line(suspect: Suspect) -> str | None:
     """The line that adds to the holder, or else the application's that makes most of the objects."""
-    sites = (site.site for site in suspect.sites if is_own(site.site.rpartition(":")[0]))
+    sites = (site.site for site in suspect.sites if is_quotable(site.site))
     return suspect.app_line or next(sites, None)
 
 
@@ -96,6 +108,10 @@ def guilty_lines(leaks: LeakReport) -> list[str]:
     ]
     places = [*map(guilty_line, suspects), *(peak.app_line for peak in leaks.peaks)]
     return [place for place in dict.fromkeys(places) if place]
+
+
+def _is_own_ruby(file: str) -> bool:
+    return file.endswith(_SUFFIXES) and is_own(file)
 
 
 def _is_specific(folder: Path) -> bool:

@@ -5,7 +5,6 @@ had another object, the new object gets another id, and keeps that.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -19,23 +18,30 @@ _STRIDE = 2_654_435_761  # far, and with no divisor in common with `_IDS`, so th
 
 def snapshot_ids(series: Sequence[Snapshot]) -> Array:
     """For each reachable object of the last dump. `series` is of one process, oldest first."""
-    ids = _with_new_ids(series[0], np.full(len(series[0].address), -1), np.empty(0, np.int64))
+    numbered: list[tuple[Snapshot, Array]] = []
     taken = np.empty(0, np.int64)
-    for before, after in pairwise(series):
-        taken = np.union1d(taken, ids[ids >= 0])
-        earlier = Interval(before, after).earlier_rows(np.arange(len(after.address)), may_change=True)
-        ids = _with_new_ids(after, np.where(earlier >= 0, ids[earlier], -1), taken)
+    for dump in series:
+        ids = np.full(len(dump.address), -1)
+        rows = np.flatnonzero(dump.structure.reachable[: len(ids)])
+        # Not only the dump before: without a pid, that may be of another worker.
+        for before, earlier_ids in reversed(numbered):
+            earlier = Interval(before, dump).earlier_rows(rows, may_change=True)
+            ids[rows] = np.where(earlier >= 0, earlier_ids[earlier], -1)
+            rows = rows[ids[rows] < 0]
+        ids[rows] = _free_ids(dump.address[rows], taken)
+        taken = np.concatenate((taken, ids[rows]))
+        numbered.append((dump, ids))
     return ids + _FIRST_ID
 
 
-def _with_new_ids(dump: Snapshot, ids: Array, taken: Array) -> Array:
-    rows = np.flatnonzero((ids < 0) & dump.structure.reachable[: len(ids)])
+def _free_ids(addresses: Array, taken: Array) -> Array:
+    ids, rows = np.empty(len(addresses), np.int64), np.arange(len(addresses))
     # `_IDS` has no divisor in common with a slot's size, so nearby addresses all get different ids.
-    wanted = (dump.address[rows] % np.uint64(_IDS)).astype(np.int64)
+    wanted = (addresses % np.uint64(_IDS)).astype(np.int64)
     while len(rows):
-        is_free = np.zeros(len(rows), np.bool_)
-        is_free[np.unique(wanted, return_index=True)[1]] = True
-        is_free &= ~np.isin(wanted, taken)
+        is_first = np.zeros(len(taken) + len(rows), np.bool_)
+        is_first[np.unique(np.concatenate((taken, wanted)), return_index=True)[1]] = True
+        is_free = is_first[len(taken) :]
         ids[rows[is_free]] = wanted[is_free]
         taken = np.concatenate((taken, wanted[is_free]))
         rows, wanted = rows[~is_free], (wanted[~is_free] + _STRIDE) % _IDS

@@ -7,6 +7,7 @@ from heapgraph.loader.heap.tables import MODULE_TYPES, TEXT_TYPES, VALUE_PREFIX,
 
 # A long path has lost its end, but the start is enough to tell a gem from the application.
 SOURCE_FILE = re.compile(rf"\S+\.rb|<internal:.+|/\S{{{VALUE_PREFIX - 1}}}")
+_HAS_VALUE = Trait.HAS_VALUE.value
 
 
 class Values:
@@ -19,9 +20,9 @@ class Values:
 
     def __getitem__(self, row: int) -> str | None:
         """The value's first characters, or None if the dump or redaction left them out."""
-        if not self._traits[row] & Trait.HAS_VALUE.value:
+        if not self._traits.item(row) & _HAS_VALUE:
             return None
-        text = self._text[self._offsets[row] : self._offsets[row + 1]]
+        text = self._text[self._offsets.item(row) : self._offsets.item(row + 1)]
         return text.tobytes().decode(errors="replace")
 
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from heapgraph import HeapReport
 from heapgraph.api.flamegraphs.peaks import peak_flamegraph
-from heapgraph.api.report.source import guilty_line
+from heapgraph.api.report.source import guilty_line, is_quotable
 from heapgraph.cli.render import peaks
 from heapgraph.cli.render.evidence import aside_groups, evidence_words
 from heapgraph.cli.render.flamegraph import svg
@@ -49,6 +49,7 @@ def as_html(report: HeapReport) -> str:
         explorer=Explorer(report.heaps),
         sources={each.place: each for each in report.sources},
         guilty_line=guilty_line,
+        is_quotable=is_quotable,
         holder_groups=holder_groups,
         holder_words=holder_words,
         stack_words=stack_words,

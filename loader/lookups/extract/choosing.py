@@ -96,7 +96,7 @@ class Choice:
 
     def _shared(self, row: int) -> list[int]:
         edges = edges_of(self._graph.offsets, np.array([row]))
-        rows = np.unique(self._graph.targets[edges[is_reference(self._graph, edges)]])
+        rows = _distinct(self._graph.targets[edges[is_reference(self._graph, edges)]])
         return self._largest(rows[self._dominator[rows] != row], _SHARED, large=np.inf)
 
     def _largest(self, rows: Array, most: int, large: float) -> list[int]:
@@ -117,6 +117,13 @@ class Choice:
         targets = graph.targets[edges]
         for row in wanted:
             first, end = np.searchsorted(targets, np.array([row, row + 1], np.int32))
-            for holder in self._largest(np.unique(graph.sources(edges[first:end])), _HOLDERS, large=0):
+            for holder in self._largest(_distinct(graph.sources(edges[first:end])), _HOLDERS, large=0):
                 if len(self._chosen) < limit:
                     self._add(holder)
+
+
+def _distinct(rows: Array) -> Array:
+    """`np.unique` hashes, which takes a second for a million rows."""
+    rows = np.sort(rows)
+    found: Array = rows[np.diff(rows, prepend=-1) != 0]
+    return found

@@ -19,7 +19,7 @@ from heapgraph.loader.readers.cruby.references import References
 
 _NONE = -1
 _RUBY, _UNKNOWN = 0, 1  # the first codes of gems
-_SHORTEST_PATH = len("a.rb")
+_LONGEST_SUFFIX = len(".jbuilder")
 
 
 def find(tables: HeapTables, records: Records, heap: References, is_a: RowsOf, names: list[str]) -> None:
@@ -115,13 +115,24 @@ class _Finder:
 
     def _read_paths(self, strings: Array) -> None:
         rows = np.unique(strings)
-        rows = rows[(self._of_path[rows] < 0) & (self._tables.length[rows] >= _SHORTEST_PATH)]
+        rows = self._possible_paths(rows[self._of_path[rows] < 0])
         values, texts = Values(self._tables), self._records.texts.words
         for row, whole in zip(rows.tolist(), self._records.name[rows].tolist(), strict=True):
             text = texts[whole] if whole >= 0 else values[row] or ""
             is_cut_path = whole < 0 and len(text) == VALUE_PREFIX and text.startswith("/")
             if is_code_file(text) or is_cut_path:
                 self._of_path[row] = self._code_of(text)
+
+    def _possible_paths(self, rows: Array) -> Array:
+        """Those with a suffix, or that start as a path does. Most strings in code are neither, and need no look."""
+        offsets, text = self._tables.value_offsets, self._tables.value_text
+        rows = rows[offsets[rows + 1] > offsets[rows]]
+        starts, ends = offsets[rows], offsets[rows + 1]
+        is_possible = np.isin(text[starts], list(b"/<")) | (self._records.name[rows] >= 0)
+        for back in range(1, _LONGEST_SUFFIX + 1):
+            is_possible |= text[np.maximum(ends - back, starts)] == ord(".")
+        found: Array = rows[is_possible]
+        return found
 
     def _code_of(self, file: str) -> int:
         if (name := gem_of(file)) == REDACTED_GEM:

@@ -94,6 +94,17 @@ def test_an_object_keeps_its_id_and_a_new_one_in_its_slot_gets_another(panel, ex
     assert panel.comparison(snapshots[0], snapshots[2])["Page"] == (2, 2)
 
 
+def test_a_dump_of_another_worker_in_between_changes_no_id(panel, exported, tmp_path):
+    base, snapshots = new_base(), []
+    for number, generations in enumerate([[1, 2], [3, 3], [1, 4]], 1):
+        heap = Heap(base)
+        heap.module(
+            "Cache", *(heap.instance("Page", file="a.rb", line=1, generation=each) for each in generations)
+        )
+        snapshots.append(exported(heap.write(tmp_path / f"workers-{number}.json")))
+    assert panel.comparison(snapshots[0], snapshots[2])["Page"] == (1, 1)
+
+
 def test_addresses_that_would_share_an_id_do_not(cli, tmp_path):
     heap = Heap(new_base())
     near = heap.instance("Twin")

@@ -68,6 +68,7 @@ def rows(page, part):
 
 def test_every_holder_opens_and_leads_down_and_up_again(browser, file, app):
     with opened(browser, file, width=360) as page:
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
         links = page.locator(".all-holders a")
         assert links.count() == TENANTS
         links.last.click()
