@@ -45,9 +45,7 @@ class HeapReport:
     gems: list[Row]
     generations: list[Row]
     gem_costs: list[Row] = field(default_factory=list)  # by who defines, where `gems` is by who allocates
-    followed: list[Row] = field(
-        default_factory=list
-    )  # the sizes of holders, as a hunt read them in the process
+    followed: list[Row] = field(default_factory=list)  # holders' sizes, as read in the running process
     heaps: list[HeapExtract] = field(default_factory=list)  # that of the last dump first
     sources: list[Excerpt] = field(default_factory=list)  # none unless `holds_values`
     files: list[Row] = field(default_factory=list)  # of all dumps that were read; `name` is the one in Cypher
@@ -76,10 +74,7 @@ def report(
         dump.is_exempt |= must_hide
     holds_values = not (redact or must_hide) and not (dumps and all(dump.info.redacted for dump in dumps))
     leaks = find_leaks(readable, all_fixes=True, undumped=undumped)
-    times = [dump.info.time or dump.info.modified_at for dump in dumps] + [
-        leaks.rss.start if leaks.rss else None
-    ]
-    taken = min(filter(None, times), default=None)
+    taken = _first_seen(dumps, leaks)
     # Source holds literals, which redaction promises to keep out.
     excerpts = [application.excerpt(place, taken) for place in guilty_lines(leaks) if holds_values]
     words = [*(given or (dump.argument for dump in dumps)), *(["--redact"] if redact or must_hide else [])]
@@ -96,6 +91,11 @@ def report(
 def latest_intervals_start(leaks: LeakReport) -> str:
     """The dump from which a suspect's share of the heap's growth is counted."""
     return leaks.dumps[-1 - latest_span(len(leaks.dumps))]
+
+
+def _first_seen(dumps: Sequence[StoredDump], leaks: LeakReport) -> str | None:
+    times = [dump.info.time or dump.info.modified_at for dump in dumps]
+    return min(filter(None, [*times, leaks.rss.start if leaks.rss else None]), default=None)
 
 
 def _file_of(dump: StoredDump) -> Row:

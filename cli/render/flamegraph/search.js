@@ -25,7 +25,8 @@ function searchFrames(frames, query, coreClasses) {
     });
     const [typed, object, ...shorter] = spellings(step).map(tests);
     const tries = [
-      ...(isAlone ? [[typed.part, "exact"]] : []),
+      // A lone name also finds those that it is part of, unless its own class is too small to draw.
+      ...(isAlone && frames.some(typed.whole) ? [[typed.part, "exact"]] : []),
       [object?.whole, "exact"],
       [object?.summed, "summed"],
       [typed.part, "exact"],

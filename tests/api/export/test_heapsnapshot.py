@@ -1,5 +1,6 @@
 """`export --format heapsnapshot`, as Chrome's own memory panel reads it."""
 
+import gzip
 import json
 
 import numpy as np
@@ -10,6 +11,8 @@ from support.devtools import memory_panel
 from support.heaps import Heap, unpacked
 from support.pages import HOSTILE
 from support.series import new_base
+
+OWN = b"\n" * 11  # makes a dump that no other test loads
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +34,7 @@ def exported(cli, panel, tmp_path):
 @pytest.mark.parametrize("version", ["3.1", pytest.param("4.0", marks=pytest.mark.extended)])
 def test_every_retained_size_is_ours(graph, panel, exported, tmp_path, monkeypatch, version):
     monkeypatch.setattr("heapgraph.loader.exporters.heapsnapshot._CHUNK", 1000)
-    (file := tmp_path / f"snapshot-{version}.json").write_bytes(unpacked(version))
+    (file := tmp_path / f"snapshot-{version}.json").write_bytes(unpacked(version) + OWN)
     snapshot, dump = exported(file), graph.dump(file)
     top, _, *nodes = panel.nodes(snapshot)
     structure = Structure(dump.tables().folder)
@@ -76,8 +79,11 @@ def test_retainers_have_names_and_redaction_hides_values(panel, exported, tmp_pa
     assert "hunter2" not in (tmp_path / "named.json1.heapsnapshot").read_text("utf-8")
 
 
-def test_comparison_shows_what_a_real_series_gained(panel, exported, examples):
-    first, second, third = map(exported, examples)
+def test_comparison_shows_what_a_real_series_gained(panel, exported, examples, tmp_path):
+    files = [tmp_path / f"snapshot-shop-{number}.json" for number in (1, 2, 3)]
+    for file, example in zip(files, examples, strict=True):
+        file.write_bytes(gzip.decompress(example.read_bytes()) + OWN)
+    first, second, third = map(exported, files)
     assert panel.comparison(first, second)["Cart"] == panel.comparison(second, third)["Cart"] == (500, 0)
     assert "Product" not in panel.comparison(first, third)
 

@@ -108,7 +108,9 @@ def test_a_large_holder_opens_and_sums_up_what_it_leaves_out(browser, file):
 
 def test_the_extract_of_a_real_heap_adds_up_and_agrees_with_show(graph, tmp_path, monkeypatch):
     monkeypatch.setattr("heapgraph.api.report.extracts._OF_MAIN_DUMP", 1000)
-    (file := tmp_path / "extract.json").write_bytes(unpacked("3.1"))
+    (file := tmp_path / "extract.json").write_bytes(
+        unpacked("3.1") + b"\n" * 13
+    )  # a dump that no other test loads
     dump, (heap,) = graph.dump(file), graph.report(file).heaps
     assert 1000 <= len(heap.objects) < 1200 and heap.objects[0].retained_bytes == dump.info.reachable_bytes
     totals = [each.bytes + sum(part.retained_bytes for part in each.remainder) for each in heap.objects]
