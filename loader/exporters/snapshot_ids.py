@@ -21,7 +21,7 @@ def snapshot_ids(series: Sequence[Snapshot]) -> Array:
     numbered: list[tuple[Snapshot, Array]] = []
     taken = np.empty(0, np.int64)
     for dump in series:
-        ids = np.full(len(dump.address), -1)
+        ids: Array = np.full(len(dump.address), -1)
         rows = np.flatnonzero(dump.structure.reachable[: len(ids)])
         # Not only the dump before: without a pid, that may be of another worker.
         for before, earlier_ids in reversed(numbered):
