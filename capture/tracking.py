@@ -1,7 +1,6 @@
 """Has the agent read the sizes of a few holders, and record the stacks that add to them."""
 
 import base64
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -128,18 +127,10 @@ def stacks(process: AgentProcess) -> dict[str, list[Stack]]:
 
 
 def additions(process: AgentProcess) -> dict[str, Additions]:
-    found = {}
-    for key, recorded in process.ask("stacks", _HINT)["stacks"].items():
-        # In a queue that falls behind, all that was sampled may have left by now.
-        count = "kept" if any(each["kept"] for each in recorded) else "added"
-        kept = [Stack(each[count], each["frames"]) for each in recorded if each[count]]
-        fed_by: Counter[str | None] = Counter()
-        for each in recorded:
-            fed_by.update(dict(each["fed_by"]))
-        found[key] = Additions(
-            sorted(kept, key=lambda stack: (-stack.objects, stack.frames)), fed_by.most_common()
-        )
-    return found
+    return {
+        key: Additions([Stack(**each) for each in found["stacks"]], [*map(tuple, found["fed_by"])])
+        for key, found in process.ask("stacks", _HINT)["additions"].items()
+    }
 
 
 def untrack(process: AgentProcess) -> None:

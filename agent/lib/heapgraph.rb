@@ -1,8 +1,9 @@
 # frozen_string_literal: true
 
 # heapgraph's agent, for CRuby 2.7 and later. Requiring it lets the `heapgraph` command reach the process,
-# and provides Heapgraph.dump.
+# and provides Heapgraph.dump, Heapgraph.label and Heapgraph.metrics.
 #
+#   HEAPGRAPH_RECORD=DIR   record into it, for as long as the process lives. See recording/settings.rb
 #   HEAPGRAPH_LIMIT=SIZE   the memory limit, where no cgroup shows it
 #   HEAPGRAPH_TRACE=1      trace all allocations, from the start
 #   HEAPGRAPH_PEAKS=1      watch for peaks from the start, as `heapgraph hunt -- COMMAND` has it

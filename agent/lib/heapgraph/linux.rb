@@ -15,6 +15,7 @@ module Heapgraph
     O_CLOEXEC = 0x80000
     RUSAGE_THREAD = 1
     MAX_FILE_SIZE = 8192
+    MEMORY_FILE_SYSTEMS = [0x01021994, 0x858458f6].freeze # tmpfs and ramfs
     UNINTERRUPTED = { Object => :never }.freeze
 
     class << self
@@ -77,16 +78,24 @@ module Heapgraph
 
       # The free and the total bytes of the disk that `file` lies on.
       def disk_space(file)
-        return unless SYSTEM_CALLS
+        _, block, total, _, free = file_system(file)
+        [free * block, total * block] if total&.positive?
+      end
 
-        call(:fstatfs, file.fileno, statfs = buffer(120))
-        _, block, total, _, free = statfs.unpack("Q*")
-        [free * block, total * block] if total.positive?
-      rescue SystemCallError => e
-        Errors.log(e)
+      def in_memory?(file)
+        MEMORY_FILE_SYSTEMS.include?(file_system(file)&.first)
       end
 
       private
+
+      def file_system(file)
+        return unless SYSTEM_CALLS
+
+        call(:fstatfs, file.fileno, statfs = buffer(120))
+        statfs.unpack("Q*")
+      rescue SystemCallError => e
+        Errors.log(e)
+      end
 
       # `syscall` refuses a buffer with a NUL in it.
       def buffer(bytes)

@@ -9,7 +9,16 @@ module Heapgraph
       end
     end
 
+    # For code that finds threads in ObjectSpace. A singleton method would do, but Ruby's call caches would keep the dead thread.
+    class Unjoinable < Thread
+      def join(*)
+        self
+      end
+    end
+
     LIST = Thread.method(:list)
+    JOIN = Thread.instance_method(:join)
+    CLEAN_UP_SECONDS = 1.5
 
     def self.own
       LIST.call.keep_if { |thread| thread.thread_variable?(:heapgraph) }
@@ -41,13 +50,22 @@ module Heapgraph
       error ? raise(error) : value
     end
 
+    # Runs the block on a thread of the agent's, which is ended if it takes longer.
+    def self.within(seconds, &work)
+      finish(start(&work), seconds)
+    end
+
+    def self.finish(thread, seconds)
+      JOIN.bind_call(thread, [seconds, 0].max) || JOIN.bind_call(thread.kill, CLEAN_UP_SECONDS)
+    end
+
     def self.hide
       Thread.singleton_class.prepend(Unlisted)
       ThreadGroup.prepend(Unlisted)
     end
 
     def self.start(&work)
-      thread = Thread.new do
+      thread = Unjoinable.new do
         # A thread inherits deferred interrupts, and an unkillable thread keeps the process from exiting.
         Thread.handle_interrupt(Object => :immediate, &work)
       rescue Exception => e # with Thread.abort_on_exception, it would end the application
@@ -59,7 +77,7 @@ module Heapgraph
     def self.adopt(thread)
       thread.name = "heapgraph"
       thread.thread_variable_set(:heapgraph, true)
-      thread.define_singleton_method(:join) { |*| self } # for code that finds threads in ObjectSpace
+      thread.define_singleton_method(:join) { |*| self } unless Unjoinable === thread
       thread
     end
   end

@@ -15,12 +15,20 @@ module Heapgraph
     PAGE_TABLE_SHARE = 1 / 128.0
 
     # `max_bytes` bounds the dump's file. `memory_limit` is a HEAPGRAPH_LIMIT from outside the process.
-    def initialize(heap_file, names_file, max_bytes: nil, memory_limit: nil)
+    # In the place of files, a forked dump may have a `destination` that opens those for `stem`, as DumpFiles does.
+    def initialize(heap_file, names_file, max_bytes: nil, memory_limit: nil, destination: nil, stem: nil)
+      @destination = destination
+      @stem = stem
       @heap_file = heap_file
       @names_file = names_file
       @max_bytes = max_bytes
       @limit = MemoryLimit.new(memory_limit)
       @stack_roots = nil
+    end
+
+    # As its sidecar has it.
+    def time
+      @header[:time]
     end
 
     # A forked dump is abandoned as soon as `requester`, an IO, hangs up. The block is called once a copy is at work.
@@ -44,7 +52,7 @@ module Heapgraph
 
     def check_room_for_copy
       @rss_bytes = Memory.status[:rss_bytes].to_i
-      fixed = COPY_BYTES + (@rss_bytes * PAGE_TABLE_SHARE)
+      fixed = COPY_BYTES + (@rss_bytes * PAGE_TABLE_SHARE) + (@destination&.memory_bytes || 0)
       @limit.require_memory(fixed + (2 * MIN_GARBAGE_BYTES), "a forked dump")
       spare = @limit.room&.then { |room| (room.bytes - fixed) / 4 }
       @garbage_bytes = [[[@rss_bytes * GARBAGE_SHARE, COPY_BYTES].max, spare].compact.min, MIN_GARBAGE_BYTES].max
@@ -89,10 +97,21 @@ module Heapgraph
     def write_in_copy(requester, begun)
       watch = PageReuse.new(@rss_bytes) if @may_collect
       callbacks = { prepare: -> { prepare }, forked: -> { let_go }, begun: begun, watch: watch }
-      ForkedTask.new([@heap_file, @names_file], **callbacks, requester: requester).run { write_as_copy }
+      ForkedTask.new([@heap_file, @names_file].compact, **callbacks, requester: requester).run { write_as_copy }
     end
 
     def write_as_copy
+      return write_files unless @destination
+
+      @header[:redacted] = @destination.redacts?
+      @limit.set_aside(@destination.memory_bytes, "compressing a dump")
+      @destination.write(@stem) do |*opened|
+        @heap_file, @names_file, @max_bytes = opened
+        write_files
+      end
+    end
+
+    def write_files
       Process.setrlimit(:FSIZE, [@max_bytes, Process.getrlimit(:FSIZE).first].min) if @max_bytes
       measure_memory
       # The tracer's table stays as it is. Stopping it spares the copy a record for each object that it makes.

@@ -8,6 +8,11 @@ module Heapgraph
     GLOBALS = Object.new.freeze # stands for the owner of global variables
     PAIRS_AT_ONCE = 256
 
+    # Ruby has no other way than `eval` to read a global by name. Reading $FILENAME would consume ARGV.
+    def self.each_global
+      (global_variables - [:$FILENAME]).grep(/\A\$[[:alpha:]_][[:word:]]*\z/) { |name| Errors.suppress { yield name, eval(name.to_s) } }
+    end
+
     # Unless the heap holds still, other threads run meanwhile.
     # `addresses` gives an object's address.
     def initialize(sidecar, heap_holds_still:, addresses: Core.method(:address))
@@ -31,10 +36,7 @@ module Heapgraph
 
     def globals
       @owner = 0
-      # Ruby has no other way to read a global by name. Reading $FILENAME would consume ARGV.
-      (global_variables - [:$FILENAME]).grep(/\A\$[[:alpha:]_][[:word:]]*\z/) do |name|
-        Errors.suppress { add(eval(name.to_s), label("%s", name)) }
-      end
+      Names.each_global { |name, value| add(value, label("%s", name)) }
     end
 
     def module_members(mod)

@@ -4,6 +4,7 @@ module Heapgraph
   # The file of names that goes with a dump. Its format is in heapgraph's manual.
   class Sidecar
     NAMED, INTEGER_KEY, OBJECT_KEY, STACK_ROOT = 0, 1, 2, 3
+    HIDDEN_KEY = "[\u2026]"
     BLOCK_WORDS = 3 * 8192
 
     # How many names the file has. A copy that has added to the file hands this back.
@@ -15,10 +16,12 @@ module Heapgraph
       @words = []
       @text = "".b
       @name_count = 0
+      @hides_keys = false
       @numbers = Hash.new { |all, pattern| all[pattern] = {} }.compare_by_identity
     end
 
     def begin(header)
+      @hides_keys = header[:redacted]
       @file.write("heapgraph names 2\n", Json.generate(header), "\n")
     end
 
@@ -28,6 +31,8 @@ module Heapgraph
     end
 
     def label(pattern, name, tag = NAMED)
+      return label("%s", HIDDEN_KEY) if @hides_keys && pattern.start_with?("[")
+
       number = @numbers[pattern][name] ||= begin
         @text << (Errors.suppress { format(pattern, name) } || format(pattern, name.inspect)).b.delete("\0") << "\0"
         (@name_count += 1) - 1

@@ -9,7 +9,7 @@ module Heapgraph
     ONE = "Children.wait_past_copies(arguments) { |passed| ORIGINAL(*passed) }"
     ALL = "Children.wait_for_all"
     TRAP = "ORIGINAL(*arguments, &block).tap { Children.trapped(arguments.first) }"
-    EXEC = "Children.end_copies; ORIGINAL(*arguments)"
+    EXEC = "Children.end_copies; Recording.leaving { ORIGINAL(*arguments) }"
     @copies = []
     @starters = []
     @early_waiters = nil

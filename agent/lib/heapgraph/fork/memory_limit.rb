@@ -4,7 +4,13 @@ module Heapgraph
   # How much more memory the process and its copies may take. Kubernetes and systemd end all processes of a
   # cgroup together, so passing a limit with a copy would end the application too.
   class MemoryLimit
-    Room = Struct.new(:bytes, :limit, :source)
+    MACHINE = "the machine's memory"
+    Room = Struct.new(:bytes, :limit, :source, :used) do
+      # Whether the limit is worth telling. Every process has the machine's, and it matters only when that is nearly full.
+      def binding?
+        source != MACHINE || bytes < limit / 5
+      end
+    end
     # For cgroup v2 and v1: the line of /proc/self/cgroup, the mount point, the limits, the use, and the file cache in memory.stat.
     CGROUPS = [
       [/^0::(.*)/, "/sys/fs/cgroup", %w[memory.max memory.high], "memory.current", ["active_file ", "inactive_file "]],
@@ -32,10 +38,21 @@ module Heapgraph
       @peak_factor = factor
     end
 
+    # For a helper that is no copy, and so is in no figure but a cgroup's.
+    def set_aside(bytes, purpose)
+      factor, @peak_factor = @peak_factor, nil
+      require_memory(bytes, purpose)
+      @peak_factor = factor
+      @shared_with_others += bytes
+    end
+
     # Under the tightest limit, less the reserve. `copies` are pids. nil where the system tells nothing.
     def room(copies = [])
       rooms = [machine, under_stated(copies), *@cgroups.map { |cgroup| under_cgroup(*cgroup) }].compact
-      rooms.each { |room| room.bytes -= (room.limit / 20).clamp(RESERVE) }
+      rooms.each do |room|
+        room.used = room.limit - room.bytes
+        room.bytes -= (room.limit / 20).clamp(RESERVE)
+      end
       [*rooms, near_peak(copies)].compact.min_by(&:bytes)
     end
 
@@ -64,7 +81,7 @@ module Heapgraph
 
     def machine
       total, available = Linux.sizes("/proc/meminfo", "MemTotal:", "MemAvailable:")
-      Room.new(available, total, "the machine's memory") if available
+      Room.new(available, total, MACHINE) if available
     end
 
     def under_stated(copies)

@@ -9,16 +9,17 @@ module Heapgraph
     def initialize
       @watcher = PeakWatcher.join(self) or raise Declined.new("only Linux tells a process its RSS", "Peaks are not looked for.")
       @seen = 0
+      @chooser = SnapshotChooser.new
     end
 
-    # Answers as soon as there is news, so that little is lost if the process is killed.
-    def news(snapshots_wanted, milliseconds)
-      @watcher.snapshots_wanted = snapshots_wanted
+    # Answers as soon as there is news, so that little is lost if the process is killed, or a rise that is to be dumped.
+    def news(wants_dumps, milliseconds)
+      @watcher.snapshots_wanted = (wants_dumps && @chooser.wants_more? ? 1 : 0)
       deadline = Clock.now + [milliseconds / 1000.0, LONGEST_WAIT_SECONDS].min
-      sleep POLL_SECONDS while @watcher.news == @seen && Clock.now < deadline
+      sleep POLL_SECONDS until (chosen = wants_dumps && choose) || @watcher.news != @seen || Clock.now >= deadline
       Work.apart(at_most: 100_000) do
         rises, @seen = @watcher.since(@seen)
-        Json.generate(rises: rises.map(&:to_h), activities: ActivityTotals.to_a)
+        Json.generate(rises: rises.map(&:to_h), activities: ActivityTotals.to_a, dump: (chosen.id if chosen))
       end
     end
 
@@ -28,6 +29,12 @@ module Heapgraph
 
     def close
       PeakWatcher.leave(self)
+    end
+
+    private
+
+    def choose
+      Work.apart { @chooser.choose(@watcher.waiting_rises) }
     end
   end
   private_constant :PeakFeed

@@ -13,7 +13,10 @@ module Heapgraph
     LEARN_SECONDS = 1
     # A new snapshot replaces the last when the rise has grown by this factor, so one is always near the top.
     SNAPSHOT_FACTOR = 1.3
+    # A hunt may ask late for the rises so far. A recording reads each at once.
     MAX_RISES = 100
+    MAX_RISES_WITHOUT_A_HUNT = 4
+    OWN_CLIENTS = %i[recording metrics].freeze
     @current = nil
     @clients = []
 
@@ -27,16 +30,24 @@ module Heapgraph
       end
 
       def leave(client)
-        return unless @clients.delete(client) && @clients.empty?
+        return unless @clients.delete(client)
+
+        @current&.snapshots_wanted = 0 unless hunted?
+        return unless @clients.empty?
 
         @current&.stop
         @current = nil
+      end
+
+      def hunted?
+        (@clients - OWN_CLIENTS).any?
       end
 
       # The thread does not survive a fork, and neither do the connections.
       def forked
         @current = nil
         ActivityTotals.disable
+        PeakTotals.clear
         @clients.select! { |client| Symbol === client }
         join(@clients.first) if @clients.any?
       end
@@ -44,13 +55,15 @@ module Heapgraph
 
     # How many more rises may get a snapshot. Each costs the process some forks.
     attr_accessor :snapshots_wanted
-    attr_reader :news
+    # A thread that is woken when there is news.
+    attr_writer :listener
+    attr_reader :news, :rise
 
     def initialize
       @rises = {} # those that count, each with the number of its latest news
       @news = @last_id = 0
-      @rise = @unforked = nil
-      @snapshots_wanted = 1
+      @rise = @unforked = @listener = nil
+      @snapshots_wanted = PeakWatcher.hunted? ? 1 : 0
       @rss, @highest = Memory.status.values_at(:rss_bytes, :peak_rss_bytes)
       @floor = @rss
       @loaded_files = $LOADED_FEATURES.size
@@ -69,6 +82,14 @@ module Heapgraph
     # The rises that have changed after the news numbered `seen`, and the number of the latest.
     def since(seen)
       [@rises.to_a.filter_map { |rise, news| rise if news > seen }, @news]
+    end
+
+    def rising?
+      @rises.key?(@rise)
+    end
+
+    def waiting_rises
+      @rises.keys.select { |rise| rise.snapshot&.waiting? }
     end
 
     def find(id)
@@ -132,7 +153,7 @@ module Heapgraph
       return unless @rise.counts?
 
       take_snapshot
-      tell if !@rises.key?(@rise) || Clock.now - @told_at > NEWS_SECONDS
+      tell if !rising? || Clock.now - @told_at > NEWS_SECONDS
     end
 
     def take_snapshot
@@ -148,7 +169,8 @@ module Heapgraph
 
     def finish
       @rise.close
-      @rise.counts? || @rises.key?(@rise) ? tell : @rise.snapshot&.discard
+      PeakTotals.add(@rise) if @rise.counts?
+      tell if rising?
       @rise = nil
       @floor = @rss
     end
@@ -156,7 +178,8 @@ module Heapgraph
     def tell
       @rises[@rise] = @news += 1
       @told_at = Clock.now
-      @rises.shift.first.snapshot&.discard if @rises.size > MAX_RISES
+      @rises.shift.first.snapshot&.discard while @rises.size > (PeakWatcher.hunted? ? MAX_RISES : MAX_RISES_WITHOUT_A_HUNT)
+      @listener.wakeup if @listener&.alive?
     end
   end
   private_constant :PeakWatcher

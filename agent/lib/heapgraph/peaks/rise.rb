@@ -16,6 +16,8 @@ module Heapgraph
     MIN_GAIN_BYTES = 2_000_000
     # One in which loading code took more than this share is boot or warm-up.
     LOADING_SHARE = 0.25
+    # It is focused if a single run of a request or job, or one thread outside any, made this share.
+    FOCUSED_SHARE = 1 / 3.0
     MAX_SHARES = 5
     MAX_STACKS = 20
     MAX_DEPTH = 200
@@ -36,11 +38,43 @@ module Heapgraph
       @ruby_bytes = @waiting_bytes = @step_objects = 0
       @site_sample = nil
       @is_over = false
-      @snapshot = nil
+      @snapshot = @summary = nil
+      @frames = Hash.new { |all, frame| all[frame] = frame } # so that stacks share their text
     end
 
     def bytes
       @top - @base
+    end
+
+    def seconds
+      @topped_at - @began
+    end
+
+    def paused_seconds
+      Clock.now - @topped_at
+    end
+
+    def over?
+      @is_over
+    end
+
+    def focused?
+      shares.first&.then { |share| share[:largest_bytes] >= bytes * FOCUSED_SHARE }
+    end
+
+    def one_run?
+      focused? && culprit.first
+    end
+
+    # The name of its largest share, and the application's line in that.
+    def culprit
+      share = shares.first.to_h
+      [share[:name], Frames.own_place(share.dig(:stacks, 0, :frames).to_a)]
+    end
+
+    # What its repeats have in common.
+    def work
+      culprit.compact.first
     end
 
     def counts?
@@ -68,6 +102,8 @@ module Heapgraph
 
     def close
       @site_sample&.close
+      @summary = shares
+      [@shares, @by_name, @frames].each(&:clear)
     end
 
     def ends_at?(rss)
@@ -76,9 +112,9 @@ module Heapgraph
 
     def to_h
       {
-        id: @id, top_time: Clock.epoch - (Clock.now - @topped_at), seconds: @topped_at - @began, is_over: @is_over,
+        id: @id, top_time: Clock.epoch - paused_seconds, seconds: seconds, is_over: @is_over,
         base_bytes: @base, rss_bytes: @top, marked_slots: @marked_slots, ruby_bytes: @ruby_bytes, shares: shares,
-        waiting_bytes: @waiting_bytes, sites: @site_sample&.sites.to_a, snapshot: @snapshot&.to_h
+        waiting_bytes: @waiting_bytes, sites: @site_sample&.sites.to_a
       }
     end
 
@@ -115,7 +151,7 @@ module Heapgraph
       # A thread that has gone to sleep has left the line that took the memory.
       return if frames.empty? || frames.first.base_label == "sleep"
 
-      add_stack(share.stacks, frames.reject { |frame| Core.own_file?(frame.path) }.map { |frame| Core.spell(frame) }, gain)
+      add_stack(share.stacks, frames.reject { |frame| Core.own_file?(frame.path) }.map { |frame| @frames[Core.spell(frame).freeze] }, gain)
     end
 
     def add_stack(stacks, frames, gain)
@@ -134,10 +170,12 @@ module Heapgraph
       total.thread, total.largest_bytes = share.thread, share.largest_bytes if share.largest_bytes > total.largest_bytes
       total.runs += share.runs
       total.bytes += share.bytes
-      share.stacks.each { |frames, gain| add_stack(total.stacks, frames, gain) }
+      share.stacks.to_a.each { |frames, gain| add_stack(total.stacks, frames, gain) }
     end
 
     def shares
+      return @summary if @summary
+
       totals = {}
       (@by_name.values + @shares.values).each { |share| fold(totals, share) }
       totals.values.max_by(MAX_SHARES, &:largest_bytes).map do |share|

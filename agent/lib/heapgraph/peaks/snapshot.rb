@@ -7,8 +7,15 @@ module Heapgraph
     WAIT_SECONDS = 30
     # What the application frees afterwards, the copy keeps. Together they stay below this multiple of the highest RSS.
     PEAK_FACTOR = 1.25
+    TO_FILES = "f"
+    TO_DESTINATION = "d"
 
-    attr_reader :rss_bytes
+    class << self
+      # Where a recording's dumps go. A copy can write there only if it was known before the fork.
+      attr_accessor :destination
+    end
+
+    attr_reader :rss_bytes, :objects
 
     # `freed` counts the objects that had been freed before the latest step of the rise.
     def initialize(rss_bytes, freed)
@@ -18,7 +25,7 @@ module Heapgraph
       @rss_bytes = rss_bytes
       @objects = GC.stat(:heap_live_slots)
       @forked = true
-      @is_taken = false
+      @is_taken = @is_discarded = @is_written = false
       @failure = nil
       @activities = {}
       @limit.stay_near_peak(PEAK_FACTOR)
@@ -42,11 +49,16 @@ module Heapgraph
       [@channel, @dismiss, @channel_in_copy, @dismissal].each(&:close)
     end
 
-    def to_h
-      { rss_bytes: @rss_bytes, objects: @objects, is_waiting: @thread.alive? && !@is_taken }
+    def waiting?
+      @thread.alive? && !@is_taken && !@is_discarded
+    end
+
+    def written?
+      @is_written
     end
 
     def discard
+      @is_discarded = true
       @dismiss.write_nonblock("\n") unless @is_taken # `write` would give up Ruby's lock, and so delay the next snapshot
     rescue IOError, SystemCallError # the copy has gone by itself
       nil
@@ -55,25 +67,33 @@ module Heapgraph
     # Waits until the dump is written. It is abandoned if `requester`, an IO, hangs up.
     # Returns the RSS at the fork, and what each thread, by its address, was doing then.
     def write_to(files, max_bytes: nil, requester: nil)
+      dump(requester) do
+        @channel.write(TO_FILES)
+        files.each { |file| @channel.send_io(file) }
+        @channel.write("#{max_bytes}\n")
+      end
+    end
+
+    def write_to_destination(stem)
+      dump(nil) { @channel.write("#{TO_DESTINATION}#{stem}\0") }
+    end
+
+    private
+
+    def dump(requester, &order)
       raise Error, "the snapshot has been dumped already" if @is_taken
 
       @is_taken = true
-      hand_over(files, max_bytes)
+      Errors.suppress(&order) # if the copy has gone, @failure says why
       while @thread.alive?
         Errors.suppress { @dismiss.write("\n") } if IO.select([requester].compact, nil, nil, 0.05)
       end
       raise @failure if @failure
 
+      @is_written = true
       { rss_bytes: @rss_bytes, activities: @activities, is_collected: @is_collected }
-    end
-
-    private
-
-    def hand_over(files, max_bytes)
-      files.each { |file| @channel.send_io(file) }
-      @channel.write("#{max_bytes}\n")
-    rescue IOError, SystemCallError # the copy has gone, and @failure says why
-      nil
+    ensure
+      Errors.suppress { @dismiss.write_nonblock("\n") } if @thread.alive? # this thread is being ended
     end
 
     def prepare
@@ -102,6 +122,11 @@ module Heapgraph
         raise Error, "nobody asked for the snapshot in #{WAIT_SECONDS} seconds" if Clock.now > deadline
       end
       raise Error, "the snapshot was discarded" if readable.include?(ForkedTask.dismissal)
+
+      if @channel_in_copy.sysread(1) == TO_DESTINATION
+        @destination, @stem = Snapshot.destination, @channel_in_copy.gets("\0", chomp: true)
+        return
+      end
 
       @heap_file, @names_file = Array.new(2) { @channel_in_copy.recv_io(IO, "wb") }
       @max_bytes = Integer(@channel_in_copy.gets, exception: false)

@@ -4,7 +4,7 @@ module Heapgraph
   # Lets heapgraph reach this process and its forks.
   module Agent
     PROTOCOL = 2
-    @started = false
+    @started = @listens = false
     @pid = nil
     @listener = nil
 
@@ -14,21 +14,24 @@ module Heapgraph
 
         @started = true
         Errors.suppress { Tracing.start(within_budget: false) } if ENV["HEAPGRAPH_TRACE"] == "1"
-        return if ENV["HEAPGRAPH_LISTEN"] == "0"
+        @listens = ENV["HEAPGRAPH_LISTEN"] != "0"
+        return unless @listens || RecordingSettings.wanted?
 
         Errors.suppress { NativeFrames.start }
         Threads.hide
         Children.hook
         ForkHooks.follow
         at_exit { Errors.suppress { @listener&.remove } }
+        @pid = Process.pid
         listen
         Errors.suppress { @listener&.remove_stale_sockets }
         Frameworks.hook
         Errors.suppress { PeakWatcher.join(:from_the_start) } if ENV["HEAPGRAPH_PEAKS"] == "1"
+        Recording.start if RecordingSettings.wanted?
         @listener&.wait_until_idle
       end
 
-      def listen
+      def forked
         return if @pid == Process.pid
 
         @pid = Process.pid
@@ -37,7 +40,12 @@ module Heapgraph
         Tracing.forked
         drop_sockets
         Errors.suppress { PeakWatcher.forked }
-        @listener = Listener.new
+        Errors.suppress { Recording.forked }
+        listen
+      end
+
+      def listen
+        @listener = Listener.new if @listens
       rescue StandardError => e
         Errors.suppress { warn "heapgraph: process #{Process.pid} cannot be captured: #{e.message}" }
       end

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Heapgraph
-  # One of the agent's sockets. A daemon closes every descriptor by number and then opens its own, so the
+  # One of the agent's sockets or locks. A daemon closes every descriptor by number and then opens its own, so the
   # number may come to mean a file of the application's. That file is never read, written or closed.
   class Descriptor
     CHECK_SECONDS = 2
@@ -13,8 +13,12 @@ module Heapgraph
       io.autoclose = false
     end
 
+    def ours?
+      !@io.closed? && identity == @identity
+    end
+
     def io
-      raise IOError, "the application closed the agent's socket" if @io.closed? || identity != @identity
+      raise IOError, "the application closed the agent's socket" unless ours?
 
       @io
     end

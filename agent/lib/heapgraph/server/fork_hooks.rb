@@ -6,7 +6,7 @@ module Heapgraph
   module ForkHooks
     module Daemon
       def daemon(*)
-        super.tap { ForkHooks.returned }
+        Recording.leaving { super }.tap { ForkHooks.returned }
       end
     end
 
@@ -39,7 +39,7 @@ module Heapgraph
     end
 
     def self.returned
-      Errors.suppress { Agent.listen }
+      Errors.suppress { Agent.forked }
     end
   end
   private_constant :ForkHooks

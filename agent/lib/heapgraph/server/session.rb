@@ -65,7 +65,7 @@ module Heapgraph
 
     # The application keeps working while `peaks` waits for news, so that time is not set apart as the agent's.
     def respond(command = nil, *options)
-      return (@peaks ||= PeakFeed.new).news(options[0].to_i, options[1].to_i) if command == "peaks"
+      return (@peaks ||= PeakFeed.new).news(options[0] == "1", options[1].to_i) if command == "peaks"
 
       Work.apart(at_most: SEARCHES.include?(command) ? 1 << 60 : 1000) { Json.generate(answer(command, options)) }
     rescue Declined => e
@@ -84,7 +84,6 @@ module Heapgraph
       when "sample" then return sample
       when "track", "callees", "stacks" then return (@tracker ||= Tracker.new).public_send(command, *options)
       when "claim" then return claim(options.join(" "))
-      when "discard" then snapshot(options.first).discard
       when "untrack" then untrack
       when "profile" then profile
       when "gc" then Collection.run(full: true)

@@ -36,8 +36,9 @@ module Heapgraph
           before = sampler.count
           Work.apart { sampler.notice(trace) }
           @samples += sampler.count - before
-        rescue StandardError, SystemStackError
+        rescue StandardError, SystemStackError => e
           mute
+          Errors.log(e)
         end
       end
       @trace.enable(target: code)

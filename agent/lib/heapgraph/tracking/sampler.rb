@@ -33,19 +33,23 @@ module Heapgraph
       { count: count }
     end
 
-    # Each distinct stack, with how often it was sampled, how often what it added is still held, and by which activities.
-    # An activity that is still running may yet take its entry out again.
-    def stacks
+    # Each distinct stack, with how often what it added is still held, and the activities that added those.
+    # In a queue that falls behind, all that was sampled may have left by now, and then every addition counts.
+    def additions
       samples = @samples.dup
       is_held = still_held(samples.flat_map(&:added))
-      samples.group_by { |sample| spelled(sample) }.map do |frames, like|
-        kept = like.select { |sample| sample.added.all? { |member| is_held[member] } }
-        settled = kept.any? { |sample| sample.activity && !sample.activity.running? } ? kept.reject { |sample| sample.activity&.running? } : kept
-        { frames: frames, added: like.size, kept: kept.size, fed_by: settled.map { |sample| sample.activity&.name }.tally.to_a }
-      end
+      kept = samples.select { |sample| sample.added.all? { |member| is_held[member] } }
+      by_stack = (kept.empty? ? samples : kept).group_by { |sample| spelled(sample) }.sort_by { |frames, like| [-like.size, frames] }
+      feeders = kept.empty? ? [] : by_stack.flat_map { |_, like| settled(like) }.map { |sample| sample.activity&.name }
+      { stacks: by_stack.map { |frames, like| { objects: like.size, frames: frames } }, fed_by: feeders.tally.sort_by { |_, count| -count } }
     end
 
     private
+
+    # An activity that is still running may yet take its entry out again.
+    def settled(samples)
+      samples.any? { |sample| sample.activity && !sample.activity.running? } ? samples.reject { |sample| sample.activity&.running? } : samples
+    end
 
     def still_held(_members)
       {}

@@ -51,6 +51,22 @@ module Heapgraph
       { **search(places, names), **watch(rows["evals"].map { |key,| [key, [nil]] }), sizes: sizes }
     end
 
+    # For a holder that the agent has found by itself. `locator` is its start and steps, and `variables` are pairs of an owner and
+    # a name. No dump has shown where its entries are made, so the code that calls a variable's reader is watched too.
+    def follow(key, locator, places, variables)
+      @suspects[key].size_probe.add(*locator) if locator
+      3.times { sizes } # the first reading takes far longer than a probe's will
+      search(places.map { |file, line| [key, file.b, line] }, variables.map { |owner, name| [key, name, owner] }, watches_readers: true)
+    end
+
+    def probed?(key)
+      @suspects[key].probes.any?
+    end
+
+    def forget(key)
+      @suspects.delete(key)&.unwatch
+    end
+
     # Where the methods are defined that the watched code calls on a line.
     def callees(request)
       key, file, line = rows_of(request)["place"].first
@@ -64,7 +80,11 @@ module Heapgraph
     end
 
     def stacks
-      { stacks: @suspects.transform_values { |suspect| Errors.suppress { suspect.sampler.stacks } || [] } }
+      { additions: @suspects.keys.to_h { |key| [key, additions(key)] } }
+    end
+
+    def additions(key)
+      Errors.suppress { @suspects[key].sampler.additions } || { stacks: [], fed_by: [] }
     end
 
     # Takes off the probes that have done their work, and the costliest while they are over their budget.
@@ -99,7 +119,7 @@ module Heapgraph
       @suspects.transform_values(&:size)
     end
 
-    def search(places, names)
+    def search(places, names, watches_readers: false)
       return { removals: {}, evictions: {} } if places.empty? && names.empty?
 
       finder = IseqFinder.new(places.map { |place| place[1] }, names.filter_map { |_, name, owner| word_for(name, owner) }.uniq)
@@ -110,7 +130,10 @@ module Heapgraph
           wanted << [key, codes = finder.naming(name, owner)]
           removals[key] |= removals_in(codes, name)
           reader = word_for(name, owner) if name.start_with?("@")
-          removals[key] |= removals_in(finder.mentioning(reader), reader) if reader
+          next unless reader
+
+          removals[key] |= removals_in(callers = finder.mentioning(reader), reader)
+          wanted << [key, callers.partition { |code| Frames.own?(code.path) }.flatten] if watches_readers
         end
       end
       { removals: removals, evictions: removals.transform_values { |found| Evictions.among(found) }, **watch(wanted) }
