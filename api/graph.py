@@ -11,17 +11,17 @@ from heapgraph.api.browser import BrowserLink, browser_link, write_browser_files
 from heapgraph.api.coverage import cover_query
 from heapgraph.api.diff import Diff, DiffBy, diff
 from heapgraph.api.dump import Dump
+from heapgraph.api.given import expand
 from heapgraph.api.leaks import LeakReport, find_leaks
 from heapgraph.api.library import query_source
-from heapgraph.api.memory import memory_of_dumps
+from heapgraph.api.memory import memory_of_dumps, memory_of_recording
 from heapgraph.api.object_names import with_addresses
 from heapgraph.api.redaction.guard import RedactionGuard
 from heapgraph.api.report import HeapReport, report
 from heapgraph.api.store import Store
-from heapgraph.api.stored import DumpReference, StoredDump, query_text, run_query
+from heapgraph.api.stored import DumpReference, query_text, run_query
 from heapgraph.common.progress import Progress
 from heapgraph.common.rows import Rows
-from heapgraph.common.timeline import Timeline
 from heapgraph.database.address import configured_address
 from heapgraph.diagnosis.memory_report import MemoryReport
 from heapgraph.queries import catalog
@@ -109,43 +109,6 @@ class Graph:
         dump = Dump.find(self._store, reference)
         return dump.in_server() if eager else dump
 
-    def _expanded(
-        self, references: Sequence[DumpReference], undumped: list[Timeline] | None = None
-    ) -> list[DumpReference]:
-        """A folder or an archive stands for the dumps in it, unless a loaded dump has its name.
-
-        `undumped` collects the time lines of the processes in it that gave no dump. With it, dumps at peaks count too.
-        """
-        from heapgraph.loader.archives import dumps_in, is_folder_or_archive, no_dump_in
-        from heapgraph.loader.timelines import read_timelines
-
-        found: list[DumpReference] = []
-        for reference in references:
-            text = "" if isinstance(reference, StoredDump) else os.fspath(reference)
-            if not is_folder_or_archive(text) or (os.path.isdir(text) and self._store.dumps(text)):  # noqa: PTH112
-                found.append(reference)
-                continue
-            with dumps_in(Path(text), self.progress) as contents:
-                found += [
-                    Dump.load(self._store, file, member=shown) for shown, file in contents.dumps.items()
-                ]
-                bare = [
-                    path
-                    for path in contents.timelines
-                    if not any(path.parent in file.parents for file in contents.dumps.values())
-                ]
-                timelines = [each for path in bare for each in [*read_timelines(path, self.progress)][-1:]]
-                if undumped is not None:
-                    found += [
-                        Dump.load(self._store, file, member=shown)
-                        for shown, file in contents.peak_dumps.items()
-                    ]
-            if undumped is not None:
-                undumped += [each.redacted() if self._store.guard.choice else each for each in timelines]
-            if not contents.dumps and (undumped is None or not timelines):
-                raise no_dump_in(text)
-        return found
-
     def dumps(self) -> list[Dump]:
         """All loaded dumps, oldest load first."""
         return [Dump(self._store, info) for info in self._store.dumps()]
@@ -159,32 +122,41 @@ class Graph:
         """Remove a dump from the database, and its parsed tables from the disk."""
         self._store.drop(name)
 
-    def leaks(self, *dumps: DumpReference) -> LeakReport:
-        """Say whether the process leaks, from its dumps, oldest first. It takes three to say `leak`."""
-        self._store.use_server()
-        undumped: list[Timeline] = []
-        found = [self.dump(dump) for dump in self._expanded(dumps, undumped)]
-        return find_leaks(found if dumps else [self.dump()], undumped=undumped)
+    def leaks(self, *dumps: DumpReference, via: str | None = None) -> LeakReport:
+        """Say whether the process leaks, from its dumps, oldest first. It takes three to say `leak`.
 
-    def memory(self, *dumps: DumpReference) -> MemoryReport:
+        A folder or an archive may be a hunt's or a recording. With `via`, it is a recording on the far side.
+        """
+        self._store.use_server()
+        given = expand(self._store, dumps, for_verdict=True, via=via)
+        found = [self.dump(dump) for dump in (*given.dumps, *given.at_peaks)]
+        return given.recorded or find_leaks(found if dumps else [self.dump()], undumped=given.undumped)
+
+    def memory(self, *dumps: DumpReference, via: str | None = None) -> MemoryReport:
         """Split the process's RSS into lines, at each of the dumps that the agent took, and say which grew."""
         self._store.use_server()
-        found = [self.dump(dump) for dump in self._expanded(dumps)] or [self.dump()]
+        given = expand(self._store, dumps, via=via)
+        if given.recorded:
+            return memory_of_recording(given.recorded, given.undumped)
+        found = [self.dump(dump) for dump in given.dumps] or [self.dump()]
         # A hunt's ledger is that of its verdict, which knows the worst process and what its suspects gained.
         is_hunted = all(dump.info.timeline for dump in found)
         return (find_leaks(found).memory if is_hunted else None) or memory_of_dumps(found)
 
-    def report(self, *dumps: DumpReference, source: str | os.PathLike[str] | None = None) -> HeapReport:
+    def report(
+        self, *dumps: DumpReference, source: str | os.PathLike[str] | None = None, via: str | None = None
+    ) -> HeapReport:
         """The verdict with its evidence. With `redact` it holds no strings, however the dumps were loaded.
 
         Guilty lines are quoted from the folder `source`, by default the project of the working directory.
         """
         self._store.use_server()
-        undumped: list[Timeline] = []
-        found = [Dump.resolve(self._store, dump) for dump in self._expanded(dumps, undumped)]
+        given = expand(self._store, dumps, for_verdict=True, all_fixes=True, via=via)
+        found = [Dump.resolve(self._store, dump) for dump in (*given.dumps, *given.at_peaks)]
         return report(
             *found if dumps else [Dump.resolve(self._store, None)],
-            undumped=undumped,
+            undumped=given.undumped,
+            recorded=given.recorded,
             source=None if source is None else Path(source),
             given=[each.argument if isinstance(each, StoredDump) else os.fspath(each) for each in dumps],
             redact=self.redact,
@@ -194,7 +166,7 @@ class Graph:
         self, *dumps: DumpReference, by: DiffBy = "class", limit: int = 20, class_name: str | None = None
     ) -> Diff:
         """What grew, most first. By object: what is new in the second dump and alive in the last."""
-        return diff(self._store, *self._expanded(dumps), by=by, limit=limit, class_name=class_name)
+        return diff(self._store, *expand(self._store, dumps).dumps, by=by, limit=limit, class_name=class_name)
 
     def browser_link(
         self,

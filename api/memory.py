@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from heapgraph.api.flamegraphs import Flamegraph, Frame
 from heapgraph.api.series import as_series
 from heapgraph.api.stored import StoredDump, query_series
 from heapgraph.api.timelines import dump_times
+from heapgraph.common.clock import iso_time
 from heapgraph.common.errors import CaptureError, DumpError
 from heapgraph.common.frames import own_place
 from heapgraph.common.memory_figures import MemoryFigures
@@ -18,6 +20,7 @@ from heapgraph.common.origins import RUBY
 from heapgraph.common.timeline import Timeline
 from heapgraph.diagnosis.memory.causes import ProcessMemory, assess
 from heapgraph.diagnosis.memory_report import MemoryReport, PinningSite
+from heapgraph.diagnosis.report import LeakReport
 
 if TYPE_CHECKING:
     from heapgraph.capture.live import LiveProcess
@@ -33,6 +36,22 @@ def memory_of_dumps(given: Sequence[StoredDump]) -> MemoryReport:
     raise DumpError(
         f"The dump {lacking} has no figures of its process's memory: only the agent records them, beside a whole dump.",
         "Take dumps with `heapgraph run` or `heapgraph capture`, or run `heapgraph memory PID`.",
+    )
+
+
+def memory_of_recording(report: LeakReport, undumped: Sequence[Timeline]) -> MemoryReport:
+    """Of its worst process that has dumps. Without any, from the first and last ledger of the latest process."""
+    for process in report.processes:
+        if process.leaks.memory:
+            return process.leaks.memory
+    for timeline in sorted(undumped, key=lambda each: -each.last_time):
+        if ledgers := [each for each in timeline.ledgers if each.figures.rss_bytes]:
+            ends = ledgers[:1] + ledgers[1:][-1:]
+            return replace(
+                memory_ledger(*(each.figures for each in ends)), dumps=[iso_time(each.time) for each in ends]
+            )
+    raise DumpError(
+        "The recording has no figures of memory yet.", "Let the process run for a minute, on Linux."
     )
 
 

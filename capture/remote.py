@@ -9,6 +9,7 @@ import subprocess
 import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,13 @@ _EXIT_SECONDS = 2.0
 
 
 def processes_via(via: str) -> list[ProcessInfo]:
-    with closing(_Relay(via, "ps")) as relay:
+    with closing(Relay(via, "ps")) as relay:
         return [ProcessInfo(**each, via=["agent"]) for each in json.loads(relay.line())["processes"]]
 
 
 class RemoteProcess(AgentProcess):
     def __init__(self, via: str, pid: int, progress: Progress) -> None:
-        self._relay = _Relay(via, f"connect {pid}")
+        self._relay = Relay(via, f"connect {pid}")
         super().__init__(pid, self._relay.connection, "agent", progress)
         self._is_profiled = False  # a profile's functions cannot be named without the far side's libraries
 
@@ -87,10 +88,11 @@ class RemoteProcess(AgentProcess):
         return reply if all(each.eof for each in unpackers) else {"error": "it arrived cut short", **reply}
 
 
-class _Relay:
+class Relay:
     """ruby/heapgraph_relay.rb, running on the far side. Its standard error is ours, for prompts and complaints."""
 
     def __init__(self, via: str, request: str) -> None:
+        self._buffered: BufferedReader | None = None
         try:
             words = shlex.split(via)
         except ValueError as error:
@@ -102,6 +104,15 @@ class _Relay:
     def line(self) -> bytes:
         if line := self._read_line():
             return line
+        raise self._no_answer()
+
+    def long_line(self) -> bytes:
+        """For an answer of many lines. After it, only this may read."""
+        self._buffered = self._buffered or self.connection.makefile("rb")
+        with suppress(OSError):
+            if (line := self._buffered.readline()).endswith(b"\n"):
+                return line
+        self.close()
         raise self._no_answer()
 
     def _start(self, command: list[str]) -> bool:
@@ -135,6 +146,8 @@ class _Relay:
         )
 
     def close(self) -> None:
+        if self._buffered:
+            self._buffered.close()
         self.connection.close()
         try:
             self._child.wait(_EXIT_SECONDS)

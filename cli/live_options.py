@@ -22,7 +22,8 @@ InProcess = Annotated[
 Via = Annotated[
     str | None,
     typer.Option(
-        metavar="COMMAND", help="Reach the process through this, such as 'ssh HOST' or 'docker exec -i NAME'."
+        metavar="COMMAND",
+        help="Reach the process or the recording through this, such as 'ssh HOST' or 'docker exec -i NAME'.",
     ),
 ]
 Attach = Annotated[

@@ -40,7 +40,10 @@ DumpArgument = Annotated[
 ]
 DumpSeries = Annotated[
     list[str] | None,
-    typer.Argument(metavar="DUMP...", help="Files or loaded dumps of one process, oldest first."),
+    typer.Argument(
+        metavar="DUMP...",
+        help="Files or loaded dumps of one process, oldest first, or the folder of a hunt or a recording.",
+    ),
 ]
 Limit = Annotated[int, limit_option("How many to show.")]
 # For a command whose -o names the files that it makes.

@@ -1,6 +1,7 @@
 """Time as an object, so that tests can run ten minutes of a hunt in milliseconds."""
 
 import time
+from datetime import UTC, datetime
 
 
 class Clock:
@@ -14,3 +15,7 @@ class Clock:
 
     def sleep(self, seconds: float) -> None:
         time.sleep(max(seconds, 0))
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")

@@ -1,10 +1,10 @@
 """Checks the fields of a record that was read from a file. Each raises TypeError or ValueError for a damaged one."""
 
-import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_LAST_MOMENT = 1e10  # seconds; later dates cannot be printed everywhere
 
 
 def typed(value: Any, kind: type[T]) -> T:
@@ -28,6 +28,6 @@ def count(value: Any) -> int:
 
 
 def moment(value: Any) -> float:
-    if not math.isfinite(value):
+    if not abs(value) < _LAST_MOMENT:
         raise ValueError
     return float(value)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from heapgraph.common.clock import iso_time
 from heapgraph.common.fields import count, moment, texts, typed
 from heapgraph.common.redaction import label_text
 
@@ -47,6 +48,10 @@ class Rise(NamedTuple):
     @property
     def bytes(self) -> int:
         return self.rss_bytes - self.base_bytes
+
+    @property
+    def top_time(self) -> str:
+        return iso_time(self.time)
 
 
 class PeakDump(NamedTuple):

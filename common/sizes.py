@@ -36,5 +36,8 @@ def duration(seconds: float) -> str:
     """Such as "40 s", "9.5 minutes" or "31 hours"."""
     if seconds < 120:
         return f"{seconds:.{1 if seconds < 1 else 0}f} s"
-    amount, unit = (seconds / 60, "minutes") if seconds < 7200 else (seconds / 3600, "hours")
+    per_unit, unit = (
+        (60, "minutes") if seconds < 7200 else (3600, "hours") if seconds < 72 * 3600 else (86_400, "days")
+    )
+    amount = seconds / per_unit
     return f"{round(amount, 1 if amount < 10 else None):,g} {unit}"

@@ -21,6 +21,7 @@ from heapgraph.common.rises import Activity, PeakDump, Rise, activity_of, peak_d
 FILE_NAME = "timeline.jsonl"
 PEAK_PREFIX = "peak-"  # of the files of dumps at peaks, which are no part of a series
 FORMAT = 1
+RECORDING = "recording"  # the `source` of a time line that the agent wrote by itself
 _END_RECORD_BYTES = 1000  # at most
 
 Ending = Literal["running", "exited", "killed"]
@@ -31,6 +32,24 @@ class Reading(NamedTuple):
     time: float  # seconds since 1970
     work: int  # the objects that the application has allocated so far
     rss_bytes: int | None
+
+
+class Limit(NamedTuple):
+    bytes: int
+    used_bytes: int  # by all that it covers
+
+
+class Origin(NamedTuple):
+    """Where a recorded process ran. The last four tell a reader whether it still does."""
+
+    host: str
+    release: str | None
+    is_fork: bool
+    pace: float  # the seconds between its readings
+    inode: int | None  # of its folder
+    boot: str | None
+    pid_namespace: int | None
+    start_ticks: int | None
 
 
 class LedgerReading(NamedTuple):
@@ -49,6 +68,7 @@ class Container(NamedTuple):
 class Census(NamedTuple):
     time: float
     containers: list[Container]
+    work: int = 0  # only a recording has it
 
 
 class DumpRecord(NamedTuple):
@@ -56,6 +76,7 @@ class DumpRecord(NamedTuple):
     work: int
     file: str  # from the time line's folder
     dump_time: str  # the `time` of its sidecar, which identifies it wherever the file goes
+    at_exit: bool = False
 
 
 class Notice(NamedTuple):
@@ -88,7 +109,11 @@ class Track:
 class Timeline:
     pid: int | None = None
     command: str = ""
-    source: str = ""  # what wrote it: "hunt" or "run"
+    source: str = ""  # what wrote it: "hunt", "run" or RECORDING
+    origin: Origin | None = None  # of a recording
+    limit: Limit | None = None  # at the latest reading
+    first_time: float = 0.0
+    last_time: float = 0.0  # of any record
     readings: list[Reading] = field(default_factory=list)
     ledgers: list[LedgerReading] = field(default_factory=list)
     censuses: list[Census] = field(default_factory=list)
@@ -116,6 +141,16 @@ class Timeline:
         times = [each.time for series in (self.readings, self.dumps) for each in (*series[:1], *series[-1:])]
         return max(times) - min(times) if times else 0.0
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether the agent worked in the process between the dumps."""
+        return self.source in ("hunt", RECORDING)
+
+    @property
+    def role(self) -> tuple[str, bool]:
+        """What the workers of a recording have in common, and their master has not."""
+        return self.command, bool(self.origin and self.origin.is_fork)
+
     def has_notice(self, code: str) -> bool:
         return any(notice.code == code for notice in self.notices)
 
@@ -135,7 +170,8 @@ class Timeline:
         time = moment(record["time"])
         match typed(record["kind"], str):
             case "start":
-                self.pid = optional(record.get("pid"), count)
+                origin = _origin(record) if record.get("source") == RECORDING else None
+                self.pid, self.origin, self.first_time = optional(record.get("pid"), count), origin, time
                 self.command, self.source = str(record.get("command", "")), str(record.get("source", ""))
             case "reading":
                 self._add_reading(time, record)
@@ -143,10 +179,13 @@ class Timeline:
                 figures = MemoryFigures.among(record)
                 self.ledgers.append(LedgerReading(time, count(record["work"]), figures))
             case "census":
-                self.censuses.append(Census(time, [_container(*each) for each in record["containers"]]))
+                containers = [_container(*each) for each in record["containers"]]
+                self.censuses.append(Census(time, containers, count(record.get("work", 0))))
             case "dump":
                 work, file = count(record["work"]), str(record["file"])
-                self.dumps.append(DumpRecord(time, work, file, str(record["dump_time"])))
+                self.dumps.append(
+                    DumpRecord(time, work, file, str(record["dump_time"]), record.get("at_exit") is True)
+                )
             case "track":
                 self._add_track(record)
             case "stacks":
@@ -165,15 +204,22 @@ class Timeline:
                 self.notices.append(Notice(str(record["code"]), str(record["text"])))
             case "end":
                 self.ending = _ENDINGS[record["ending"]]
+        self.last_time = max(self.last_time, time)
         self.records.append(record)
 
     def _add_reading(self, time: float, record: Record) -> None:
         # The agent's own allocations are an estimate, so work may seem to fall a little.
         work = max([count(record["work"]), *(each.work for each in self.readings[-1:])])
         sizes = {key: count(size) for key, size in typed(record.get("sizes", {}), dict).items()}
+        limit = (
+            Limit(count(record["limit_bytes"]), count(record["used_bytes"]))
+            if "limit_bytes" in record
+            else None
+        )
         if highest := optional(record.get("peak_rss_bytes"), count):
             self.high_water_marks = (self.high_water_marks or (highest, 0))[0], highest
         self.readings.append(Reading(time, work, optional(record.get("rss_bytes"), count)))
+        self.limit = limit
         for key, size in sizes.items():
             track = self._track(key)
             track.times.append(time)
@@ -244,6 +290,19 @@ def has_ended(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - _END_RECORD_BYTES, 0))
         return file.read().rstrip().rpartition(b"\n")[2].startswith(b'{"kind":"end"')
+
+
+def _origin(record: Record) -> Origin:
+    return Origin(
+        str(record["host"]),
+        optional(record.get("release"), str),
+        record.get("is_fork") is True,
+        moment(record["pace"]),
+        optional(record.get("inode"), int),
+        optional(record.get("boot"), str),
+        optional(record.get("pid_namespace"), int),
+        optional(record.get("start_ticks"), int),
+    )
 
 
 def _container(address: Any, class_name: Any, entries: Any, size: Any) -> Container:

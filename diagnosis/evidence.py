@@ -1,13 +1,16 @@
 """All that is known of one process. `verdict.judge` needs nothing else."""
 
+import math
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from heapgraph.common.survival import Survival
-from heapgraph.common.timeline import Container, Timeline, Track
+from heapgraph.common.timeline import RECORDING, Container, Timeline, Track
 from heapgraph.diagnosis.growth.detection import Growth
 from heapgraph.diagnosis.growth.observations import Observations
 from heapgraph.diagnosis.memory.causes import ProcessMemory
@@ -57,11 +60,42 @@ class ProcessEvidence:
 
     def track_of(self, growth: Growth) -> Track | None:
         """A track from a `.followed` file names only its suspect, which is one of the growth's paths."""
+        if self.timeline.source == RECORDING:
+            return self._recorded_track(growth)
         for track in self.timeline.tracks.values():
             is_inside = not track.growths and any(path.key == track.key for path in growth.contents)
             if growth.name in track.growths or is_inside:
                 return track
         return None
+
+    def _recorded_track(self, growth: Growth) -> Track | None:
+        """The agent knew only addresses. The last dump puts names to them, and the censuses give their sizes."""
+        addresses = [int(holder.address, 16) for holder in growth.holders if holder.address]
+        tracks = (
+            each for each in self.timeline.tracks.values() if not set(each.addresses).isdisjoint(addresses)
+        )
+        track = max(tracks, key=lambda each: bool(each.stacks), default=Track("", addresses=addresses))
+        points = self._sizes.get(track.addresses[0], []) if track.addresses and len(addresses) == 1 else []
+        if not points:
+            return track if track.key else None
+        times, work, sizes = map(list, zip(*points, strict=True))
+        return replace(track, is_whole=True, times=times, work=work, sizes=sizes)
+
+    @cached_property
+    def _sizes(self) -> dict[int, list[tuple[float, int, int]]]:
+        """Since the first dump, by address. A series with a gap may have fallen there unseen, so it is left out."""
+        first, last = (self.heap.times[0], self.heap.times[-1]) if self.heap.times else (0, 0)
+        censuses = [each for each in self.timeline.censuses if each.time >= first]
+        found: dict[int, dict[int, int]] = {}
+        for at, census in enumerate(censuses):
+            for container in census.containers:
+                found.setdefault(container.address, {})[at] = container.entries
+        at_last_dump = sum(each.time <= last for each in censuses) - 1
+        return {
+            address: [(censuses[at].time, censuses[at].work, size) for at, size in sizes.items()]
+            for address, sizes in found.items()
+            if max(sizes) - min(sizes) + 1 == len(sizes) and min(sizes) <= at_last_dump <= max(sizes)
+        }
 
     @property
     def seconds(self) -> float | None:
@@ -85,11 +119,16 @@ def growing_containers(timeline: Timeline, since: float, parameters: Parameters)
     if len(censuses) < DUMPS_FOR_A_VERDICT:
         return []
     tracked = {address for track in timeline.tracks.values() for address in track.addresses}
+    # A recording's last dump may be a day old, and a cache that follows the traffic has been as large before.
+    highs: Counter[int] = Counter()
+    for census in timeline.censuses[: -len(censuses)] if timeline.source == RECORDING else []:
+        highs |= Counter({each.address: each.entries for each in census.containers})
     first, previous = ({each[:2]: each.entries for each in censuses[at].containers} for at in (0, -2))
     return [
         each
         for each in censuses[-1].containers
-        if each.address not in tracked
+        if (timeline.source == RECORDING or each.address not in tracked)
+        and each.entries > parameters.uneven_factor * highs[each.address]
         # A census follows no GC, so a container that only a single census has may be garbage.
         and each.entries > previous.get(each[:2], each.entries) > first.get(each[:2], 0) + parameters.min_gain
     ]
@@ -97,11 +136,18 @@ def growing_containers(timeline: Timeline, since: float, parameters: Parameters)
 
 def rss_gain(timeline: Timeline, since: float, parameters: Parameters) -> int:
     """What RSS has gained and kept, in multiples of the noise that are too many for chance; otherwise 0."""
-    rss = [each.rss_bytes for each in timeline.readings if each.time >= since and each.rss_bytes]
+    until, usual = math.inf, 0
+    if (
+        timeline.source == RECORDING
+    ):  # what a peak leaves behind is explained, and so is a level that it has had before
+        starts = (rise.time - rise.seconds for rise in timeline.rises.values())
+        until = min((start for start in starts if start >= since), default=until)
+        usual = max((each.rss_bytes or 0 for each in timeline.readings if each.time < since), default=0)
+    rss = [each.rss_bytes for each in timeline.readings if since <= each.time <= until and each.rss_bytes]
     if len(rss) < parameters.min_readings:
         return 0
     edge = parameters.min_readings // 4
-    gained = min(rss[-edge:]) - max(rss[:edge])
+    gained = min(rss[-edge:]) - max(*rss[:edge], usual)
     return gained if gained >= parameters.notable_factor * parameters.ledger_noise(rss[0]) else 0
 
 

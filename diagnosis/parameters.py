@@ -124,8 +124,33 @@ class Parameters:
     # Ruby collects fully after this much from malloc (RUBY_GC_OLDMALLOC_LIMIT_MAX), so more was not all garbage.
     max_garbage_bytes: int = 128 << 20
 
+    # A rise is a leak's if that gains this share of it in the same time.
+    # At the day's top, traffic is several times its mean.
+    leak_share_of_rise: float = 0.25
+
     # A peak gets a headline if it adds this share to the RSS before it.
     large_peak_share: float = 0.5
+
+    # --- Recordings ---
+
+    # A process writes a reading in every pace. Where its machine can be asked, so many missed paces confirm its end.
+    # Elsewhere it takes a silence of so many, and at least as long as two hosts' clocks may differ.
+    missed_paces: float = 2.0
+    silent_paces: float = 6.0
+    skew_seconds: float = 60.0
+
+    # In a copy, the first time line may be older than the last by this many such silences.
+    copying_factor: float = 10.0
+
+    # Memory was short if this share of the limit was in use at the last reading, which may be a pace old.
+    near_limit_share: float = 0.85
+
+    # RSS settles during this share of a process's work, and a dump within the second share is as good as its first.
+    recorded_warm_up_share: float = 1 / 3
+    early_dump_share: float = 0.15
+
+    # Workers under the same traffic differ in RSS by up to this share. The agent dumps any that gains more.
+    sibling_share: float = 0.15
 
     def ledger_noise(self, rss_bytes: int) -> int:
         return max(self.ledger_noise_bytes, round(self.ledger_noise_share * rss_bytes))

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
+from heapgraph.common.clock import iso_time
 from heapgraph.common.frames import file_of, is_own, own_place, place_of
 from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.common.rises import Rise, Share, WeightedStack
@@ -12,6 +12,7 @@ from heapgraph.common.timeline import Timeline
 from heapgraph.diagnosis.parameters import Parameters, is_most
 from heapgraph.diagnosis.peak_remedies import remedy_for
 from heapgraph.diagnosis.peak_report import Peak, PeakClass, PeakKind, RssSeries
+from heapgraph.diagnosis.report import Suspect
 
 _MAX_CLASSES = 3
 _MAX_POINTS = 400
@@ -46,7 +47,12 @@ def find_peaks(
 ) -> list[Peak]:
     """Largest first. `heaps` go by the id of a rise; `collected` are the figures of the dumps, which follow a GC."""
     groups: dict[tuple[str | None, str | None], list[tuple[Rise, _Blame]]] = {}
-    for rise in list(timeline.rises.values()):
+    rises = list(timeline.rises.values())
+    at_tops = {
+        rise.id: _as_at_the_top(heaps[rise.id], rise, parameters) for rise in rises if rise.id in heaps
+    }
+    heaps = {rise: heap for rise, heap in at_tops.items() if heap}
+    for rise in rises:
         blame = _blame(rise, heaps.get(rise.id), parameters)
         if not blame.is_spread or _is_fatal(rise, timeline):
             groups.setdefault((blame.name, blame.line), []).append((rise, blame))
@@ -58,6 +64,12 @@ def find_peaks(
         if True in fates or (False not in fates and has_passed) or _is_fatal(group[-1][0], timeline):
             peaks.append(_peak(group, heaps, timeline, parameters))
     return sorted(peaks, key=lambda peak: (not peak.is_fatal, -peak.rise_bytes))
+
+
+def beyond_leaks(peaks: Sequence[Peak], suspects: Sequence[Suspect], parameters: Parameters) -> list[Peak]:
+    """A fast leak is one long rise, and that is no peak."""
+    rate = sum(each.bytes_per_hour or 0 for each in suspects if each.trend == "steady") / 3600
+    return [peak for peak in peaks if rate * peak.seconds < parameters.leak_share_of_rise * peak.rise_bytes]
 
 
 def highest_rss(timeline: Timeline) -> int | None:
@@ -79,7 +91,7 @@ def rss_series(timeline: Timeline) -> RssSeries | None:
     size = -(-len(points) // _MAX_POINTS)
     kept = [max(points[at : at + size], key=lambda point: point[1]) for at in range(0, len(points), size)]
     start = points[0][0]
-    return RssSeries(_iso(start), [round(time - start, 1) for time, _ in kept], [rss for _, rss in kept])
+    return RssSeries(iso_time(start), [round(time - start, 1) for time, _ in kept], [rss for _, rss in kept])
 
 
 def _peak(
@@ -90,8 +102,7 @@ def _peak(
 ) -> Peak:
     is_fatal = _is_fatal(group[-1][0], timeline)
     rise, blame = group[-1] if is_fatal else max(group, key=lambda each: each[0].bytes)
-    at_tops = (_as_at_the_top(heaps[each.id], each, parameters) for each, _ in group if each.id in heaps)
-    dumped = [each for each in at_tops if each]
+    dumped = [heaps[each.id] for each, _ in group if each.id in heaps]
     heap = max(dumped, key=lambda each: each.rise_bytes, default=None)
     kind = _kind_by_dump(heap, parameters) if heap else _kind_by_counters(rise, parameters)
     found = {"live": heap.live, "garbage": heap.dead, "native": heap.native_owners}[kind] if heap else []
@@ -105,7 +116,7 @@ def _peak(
     return Peak(
         rss_bytes=top,
         rise_bytes=top - rise.base_bytes,
-        time=_iso(rise.time),
+        time=rise.top_time,
         name=blame.name,
         app_line=blame.line,
         stacks=blame.stacks,
@@ -113,7 +124,7 @@ def _peak(
         classes=classes,
         remedy=remedy_for(kind, classes, blame.stacks),
         seconds=round(rise.seconds, 1),
-        times=[_iso(each.time) for each, _ in group],
+        times=[each.top_time for each, _ in group],
         holder=heap.holder if heap and kind == "live" else None,
         dump=heap.name if heap else None,
         dump_rise_bytes=heap.rise_bytes if heap else None,
@@ -249,7 +260,3 @@ def _kind_by_counters(rise: Rise, parameters: Parameters) -> PeakKind:
     if not _is_rubys(rise, parameters):
         return "native"
     return "garbage" if rise.bytes <= parameters.max_garbage_bytes else "live"
-
-
-def _iso(time: float) -> str:
-    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")

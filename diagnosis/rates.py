@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from heapgraph.common.frames import Stack, app_line, own_line
+from heapgraph.common.timeline import RECORDING
 from heapgraph.diagnosis.evidence import ProcessEvidence
 from heapgraph.diagnosis.growth.candidates import Candidate
 from heapgraph.diagnosis.growth.observations import Observations
@@ -57,7 +58,9 @@ def with_stacks(suspect: Suspect, evidence: ProcessEvidence, candidate: Candidat
     no_line: NoLine | None = None
     if line or stacks or not suspect.evidence:
         pass
-    elif evidence.timeline.source != "hunt":
+    elif evidence.timeline.source == RECORDING and not (track and track.key):
+        no_line = "no search"
+    elif not evidence.timeline.is_watched:
         no_line = "no hunt"
     elif evidence.timeline.has_notice("no tracking"):
         no_line = "no tracking"

@@ -8,12 +8,14 @@ from heapgraph.common.rises import Activity
 from heapgraph.common.timeline import Ending
 from heapgraph.diagnosis.memory_report import MemoryReport
 from heapgraph.diagnosis.peak_report import FedBy, Peak, RssSeries
+from heapgraph.diagnosis.recording_report import Life, Recording
 
 Verdict = Literal["leak", "none", "unknown"]
 Confidence = Literal["high", "medium", "low"]
 # Why a suspect has no line that adds to it.
 NoLine = Literal[
     "no hunt",
+    "no search",
     "no tracking",
     "no time",
     "no holder",
@@ -173,6 +175,7 @@ class LeakReport:
     highest_rss_bytes: int | None = None  # while it was watched
     rss: RssSeries | None = None
     activities: list[Activity] = field(default_factory=list)  # those that raised RSS most come first
+    recording: Recording | None = None
 
 
 @dataclass(frozen=True)
@@ -184,3 +187,4 @@ class ProcessReport:
     # It was idle or short-lived beside processes that did the work, as a master is, so its verdict does not count.
     is_bystander: bool = False
     peak_files: list[str] = field(default_factory=list)  # the dumps at its peaks
+    life: Life | None = None  # in a recording

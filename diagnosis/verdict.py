@@ -20,7 +20,7 @@ from heapgraph.diagnosis.memory.native_suspect import native_suspect
 from heapgraph.diagnosis.memory_report import MemoryReport
 from heapgraph.diagnosis.parameters import DEFAULTS, Parameters
 from heapgraph.diagnosis.peak_report import Peak
-from heapgraph.diagnosis.peaks import find_peaks
+from heapgraph.diagnosis.peaks import beyond_leaks, find_peaks
 from heapgraph.diagnosis.rates import observed, with_rate, with_stacks
 from heapgraph.diagnosis.reasons import Reason
 from heapgraph.diagnosis.report import Confidence, Observed, SetAside, Suspect, Verdict
@@ -115,10 +115,12 @@ def judge(evidence: ProcessEvidence, parameters: Parameters = DEFAULTS) -> Diagn
     )
     memory = evidence.memory
     collected = list(zip(memory.times, memory.figures, strict=False)) if memory and memory.times else []
+    suspects = [with_rate(suspect, seen) for suspect, _ in suspected]
     peaks = find_peaks(evidence.timeline, evidence.peak_heaps, collected, parameters)
+    peaks = beyond_leaks(peaks, suspects, parameters)
     return Diagnosis(
         reasons=reasons,
-        suspects=[with_rate(suspect, seen) for suspect, _ in suspected],
+        suspects=suspects,
         candidates=[candidate for _, candidate in suspected],
         set_aside=[
             as_set_aside(seen, each, cause)
@@ -134,7 +136,7 @@ def judge(evidence: ProcessEvidence, parameters: Parameters = DEFAULTS) -> Diagn
     )
 
 
-def rank_processes(diagnoses: Sequence[Diagnosis]) -> list[tuple[int, bool]]:
+def rank_processes(diagnoses: Sequence[Diagnosis], by_peaks: bool = True) -> list[tuple[int, bool]]:
     """The processes' positions, worst first, each with whether it is a bystander.
 
     A master or a short-lived helper proves nothing, and need not, beside a process that was seen at work.
@@ -145,7 +147,9 @@ def rank_processes(diagnoses: Sequence[Diagnosis]) -> list[tuple[int, bool]]:
         for each in diagnoses
     ]
     is_bystander = [unseen and not all(is_unseen) for unseen in is_unseen]
-    order = sorted(range(len(diagnoses)), key=lambda at: (is_bystander[at], *_severity(diagnoses[at])))
+    order = sorted(
+        range(len(diagnoses)), key=lambda at: (is_bystander[at], *_severity(diagnoses[at])[: 2 + by_peaks])
+    )
     return [(at, is_bystander[at]) for at in order]
 
 

@@ -1,6 +1,9 @@
 """The sentences that results carry, made from typed reasons. Nothing reads them back."""
 
+from collections.abc import Sequence
+
 from heapgraph.common.sizes import duration, signed_size, size
+from heapgraph.common.timeline import RECORDING
 from heapgraph.diagnosis.memory import ledger
 from heapgraph.diagnosis.memory.causes import LineGrowth
 from heapgraph.diagnosis.memory_report import MemoryReport
@@ -59,6 +62,13 @@ _NO_IDENTITY: dict[NoIdentity, str] = {
     "no tables": "somebody else loaded these dumps, and has their parsed tables",
 }
 _MORE_TRAFFIC = "Send it the requests or jobs under which it grows, and try again meanwhile."
+_LONGER = {"hunt": "Hunt for longer, with --for.", RECORDING: "Record for longer, and read the folder again."}
+_FOR_A_RECORDING = {
+    "confirmed leak": "After a fix, read a new recording.",
+    "killed": "If memory ran out, the kernel's log or the pod's status says so.",
+    **dict.fromkeys(("too few dumps", "one dump", "idle", "growth after the last dump"), _LONGER[RECORDING]),
+    **dict.fromkeys(("no growth", "no growth in one interval"), "A slower leak takes a longer recording."),
+}
 _LARGE_CACHE = "A large cache that is not full yet would look the same."
 
 
@@ -85,16 +95,36 @@ def no_identity_warning(cause: NoIdentity) -> str:
     return f"Turnover can pass for growth here: objects cannot be followed, as {_NO_IDENTITY[cause]}."
 
 
+def recording_warnings(unsure: int, damaged_lines: int) -> list[str]:
+    warnings = []
+    if unsure:
+        warnings.append(
+            f"The recording is a copy, and {unsure:,} of its processes stop with no last word. They count as running "
+            "when it was made. If it was made later, they were killed: read it in place, or with --via, to know."
+        )
+    if damaged_lines:
+        warnings.append(f"{damaged_lines:,} damaged lines of the recording were skipped.")
+    return warnings
+
+
 def verdict_words(
-    reason: Reason, observed: Observed | None, memory: MemoryReport | None, is_hunt: bool
+    reasons: Sequence[Reason], observed: Observed | None, memory: MemoryReport | None, source: str
 ) -> tuple[str, str]:
-    """The evidence for a verdict, and what would settle the matter."""
+    """The evidence for a verdict, and what would settle the matter. `source` is that of the time line."""
+    evidence, advice = _words(reasons[0], observed, memory, source)
+    if source != RECORDING:
+        return evidence, advice
+    if reasons[0].kind == "killed" and reasons[1:]:
+        before = _words(reasons[1], observed, memory, source)[0]
+        evidence = f"The process was killed. Before that, {before[0].lower()}{before[1:]}"
+    return evidence, _FOR_A_RECORDING.get(reasons[0].kind, advice)
+
+
+def _words(
+    reason: Reason, observed: Observed | None, memory: MemoryReport | None, source: str
+) -> tuple[str, str]:
     figures = reason.figures
-    longer = (
-        "Hunt for longer, with --for."
-        if is_hunt
-        else "Take another dump after as much work again, and add it."
-    )
+    longer = _LONGER.get(source, "Take another dump after as much work again, and add it.")
     match reason.kind:
         case "partial dump":
             return (
@@ -117,7 +147,7 @@ def verdict_words(
                 "After a fix, hunt again.",
             )
         case "leak":
-            return _leak_words(reason, is_hunt)
+            return _leak_words(reason, is_watched=source in _LONGER)
         case "native leak":
             return (
                 "Native memory grows steadily, and Ruby's objects do not account for it.",
@@ -192,7 +222,7 @@ def _pace_words(kept_up: float) -> str:
     return f"its gain is {kept_up:.0%} of the previous interval's, as uneven traffic would explain"
 
 
-def _leak_words(reason: Reason, is_hunt: bool) -> tuple[str, str]:
+def _leak_words(reason: Reason, is_watched: bool) -> tuple[str, str]:
     cause: Reason = reason.figures["cause"]
     if cause.kind == "backlog":
         return (
@@ -213,7 +243,7 @@ def _leak_words(reason: Reason, is_hunt: bool) -> tuple[str, str]:
     manner = (
         "at a pace that varies as traffic does" if before - latest > 1 else "with no sign of levelling off"
     )
-    settle = "" if is_hunt else " If the holder has a limit, add a later dump."
+    settle = "" if is_watched else " If the holder has a limit, add a later dump."
     return f"It keeps growing over {reason.figures['dumps']} dumps, {manner}.", _LARGE_CACHE + settle
 
 

@@ -37,19 +37,19 @@ def is_folder_or_archive(path: str) -> bool:
 
 
 @contextmanager
-def dumps_in(given: Path, progress: Progress) -> Iterator[Contents]:
+def unpacked(given: Path, progress: Progress) -> Iterator[Path]:
     """An archive's files exist only inside the `with`, since they hold values that a redacted load must not leave."""
     if given.is_dir():
-        yield _listed(given, given, progress)
+        yield given
         return
     with TableCache().workspace() as workspace:
         folder = workspace / _ARCHIVE.sub("", given.name).strip(".")
         with progress.step(f"Unpacking {given}"):
             _unpack(given, folder)
-        yield _listed(given, folder, progress)
+        yield folder
 
 
-def _listed(given: Path, folder: Path, progress: Progress) -> Contents:
+def listed(given: Path, folder: Path, progress: Progress) -> Contents:
     from heapgraph.loader.readers import is_dump
 
     names = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]

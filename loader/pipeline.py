@@ -47,11 +47,14 @@ def prepare(
     parsed = parse(request.path, workspace / "tables", progress, request.allow_truncated, request.member)
     if stamp:
         cache.remember_digest(stamp, parsed.content_digest)
-    key = cache.key if request.redacts else None
+    # A recording's dump has only stand-ins, which no answer should quote as if they were values.
+    is_redacted = request.redacts or parsed.tables.catalog.process.get("redacted") is True
+    key = cache.key if is_redacted else None
     graph, properties = outline(parsed, progress, key, request.memory)
     properties |= request.properties()
     properties |= {
         "digest": request.digest(parsed.content_digest),
+        "redacted": is_redacted,
         "hash_key": cache.identity if key else "none",
     }
     known = {name: value for name, value in properties.items() if value is not None}

@@ -23,7 +23,15 @@ from heapgraph.diagnosis.peaks import highest_rss, rss_series
 from heapgraph.diagnosis.report import CALL_CACHES, Accumulation, LeakReport, ProcessReport, Suspect
 from heapgraph.diagnosis.verdict import Diagnosis, judge, rank_processes
 
-__all__ = ["DUMPS_FOR_A_VERDICT", "Examined", "LeakReport", "Peak", "find_leaks", "report_on"]
+__all__ = [
+    "DUMPS_FOR_A_VERDICT",
+    "Examined",
+    "LeakReport",
+    "Peak",
+    "find_leaks",
+    "report_on",
+    "report_on_process",
+]
 
 # These bound what is shown and how long it takes. None bears on the verdict.
 _MAX_NOTED = 3
@@ -60,14 +68,14 @@ def report_on(examined: Sequence[Examined], all_fixes: bool = False) -> LeakRepo
         nothing = gather([], Timeline())
         examined = [Examined(nothing, judge(nothing.evidence))]
     if len(examined) == 1 and not examined[0].gathered.evidence.timeline.records:
-        return _of_process(examined[0], all_fixes)
+        return report_on_process(examined[0], all_fixes)
     examined = sorted(examined, key=lambda each: _pid(each.gathered) or 0)
     processes = [
         ProcessReport(
             _pid(gathered := examined[at].gathered),
             gathered.evidence.timeline.command,
             [str(dump.file or dump.label) for dump in gathered.used],
-            _of_process(examined[at], all_fixes),
+            report_on_process(examined[at], all_fixes),
             is_bystander,
             [str(dump.file or dump.label) for dump in gathered.at_peaks],
         )
@@ -92,7 +100,7 @@ def _pid(gathered: Gathered) -> int | None:
     return gathered.evidence.timeline.pid or next((dump.info.pid for dump in gathered.dumps), None)
 
 
-def _of_process(examined: Examined, all_fixes: bool) -> LeakReport:
+def report_on_process(examined: Examined, all_fixes: bool) -> LeakReport:
     gathered, found = examined
     dumps, evidence, timeline = gathered.dumps, gathered.evidence, gathered.evidence.timeline
     suspects = [
@@ -114,7 +122,7 @@ def _of_process(examined: Examined, all_fixes: bool) -> LeakReport:
     report = LeakReport(
         found.verdict,
         found.outcome.confidence,
-        *wording.verdict_words(found.reason, found.observed, found.memory, timeline.source == "hunt"),
+        *wording.verdict_words(found.reasons, found.observed, found.memory, timeline.source),
         dumps=[dump.label for dump in dumps],
         heap_objects=[dump.info.reachable_objects for dump in dumps],
         heap_bytes=[dump.info.reachable_bytes for dump in dumps],

@@ -47,7 +47,7 @@ class HeapReport:
     gem_costs: list[Row] = field(default_factory=list)  # by who defines, where `gems` is by who allocates
     followed: list[Row] = field(default_factory=list)  # holders' sizes, as read in the running process
     heaps: list[HeapExtract] = field(default_factory=list)  # that of the last dump first
-    sources: list[Excerpt] = field(default_factory=list)  # none unless `holds_values`
+    sources: list[Excerpt] = field(default_factory=list)  # none under redaction
     files: list[Row] = field(default_factory=list)  # of all dumps that were read; `name` is the one in Cypher
     command: str = ""  # that makes this report
     made_at: str = ""
@@ -56,6 +56,7 @@ class HeapReport:
 def report(
     *dumps: StoredDump,
     undumped: Sequence[Timeline] = (),
+    recorded: LeakReport | None = None,
     source: Path | None = None,
     given: Sequence[str] = (),
     redact: bool | None = None,
@@ -63,6 +64,7 @@ def report(
     """The verdict with its evidence. `undumped` are the time lines of processes that gave no dump.
 
     If their graph was opened with `redact`, no string value is in it, however the dumps were loaded.
+    `recorded` is the verdict on a recording, which rests on `dumps`.
     `source` is the application's folder, and `given` the files and folders as the user named them.
     """
     if not dumps and not undumped:
@@ -73,10 +75,11 @@ def report(
     for dump in readable:
         dump.is_exempt |= must_hide
     holds_values = not (redact or must_hide) and not (dumps and all(dump.info.redacted for dump in dumps))
-    leaks = find_leaks(readable, all_fixes=True, undumped=undumped)
+    leaks = recorded or find_leaks(readable, all_fixes=True, undumped=undumped)
     taken = _first_seen(dumps, leaks)
-    # Source holds literals, which redaction promises to keep out.
-    excerpts = [application.excerpt(place, taken) for place in guilty_lines(leaks) if holds_values]
+    # Source holds literals, which redaction promises to keep out. A recording lacks values without being asked.
+    may_quote = holds_values or bool(recorded and not (redact or must_hide))
+    excerpts = [application.excerpt(place, taken) for place in guilty_lines(leaks) if may_quote]
     words = [*(given or (dump.argument for dump in dumps)), *(["--redact"] if redact or must_hide else [])]
     found = replace(
         _gathered(leaks, readable, holds_values),

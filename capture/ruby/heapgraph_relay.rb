@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 # Runs beside the application, for `heapgraph --via`. It arrives on standard input, and so does one request:
-# `ps`, or `connect PID`. Then it passes the agent's lines on, and sends each dump as compressed pieces.
+# `ps`, `recording FOLDER` or `connect PID`. With the last it passes the agent's lines on, and sends each dump as compressed pieces.
 require "fcntl"
 require "json"
 require "socket"
@@ -108,7 +108,49 @@ rescue SystemCallError # one side has gone, which the other will notice
   nil
 end
 
+def locked?(path)
+  File.open(path) { |file| !file.flock(File::LOCK_SH | File::LOCK_NB) }
+rescue SystemCallError
+  false
+end
+
+# The lock comes first: a process that exits meanwhile has then written its last word by the time that is read.
+def describe_recorded(root, name)
+  folder = File.join(root, name)
+  facts = { folder: name.dup.force_encoding("UTF-8").scrub, is_locked: locked?("#{folder}/.lock") }
+  timeline = File.binread("#{folder}/timeline.jsonl", 17 << 20).to_s
+  facts.merge(timeline: [Zlib.deflate(timeline, Zlib::BEST_SPEED)].pack("m0"), files: Dir.children(folder).select(&:ascii_only?),
+              inode: File.stat(folder).ino, changed_at: File.ctime("#{folder}/timeline.jsonl").to_f)
+rescue SystemCallError
+  facts.merge(timeline: "")
+end
+
+# Describes each process of a recording. Then it sends the files that are asked for, by a process's number and a name.
+def serve_recording(root)
+  Dir.children(root)
+  names = Dir.glob("**/timeline.jsonl", base: root).sort.map { |path| File.dirname(path) }
+  say(processes: names.size, time: Time.now.to_f, boot: proc_file("sys", "kernel/random/boot_id")[/\S+/])
+  names.each { |name| say(describe_recorded(root, name)) }
+  while (line = $stdin.gets)
+    number, name = line.split
+    send_recorded(File.join(root, names.fetch(number.to_i), File.basename(name.unpack1("m0"))))
+  end
+rescue SystemCallError => e
+  say(error: e.class.new.message)
+end
+
+def send_recorded(path)
+  File.open(path, "rb") { |file| send_file(0, file) }
+  say({})
+rescue SystemCallError => e
+  say(error: e.class.new.message)
+end
+
 $stdout.binmode.sync = true
 $stdout.write("\nheapgraph relay\n") # whatever a login prints comes before this
-request, pid = $stdin.gets.split
-request == "ps" ? say(processes: processes) : relay(pid.to_i)
+request, argument = $stdin.gets.split
+case request
+when "ps" then say(processes: processes)
+when "recording" then serve_recording(argument.to_s.unpack1("m0").force_encoding("UTF-8"))
+else relay(argument.to_i)
+end

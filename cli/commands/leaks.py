@@ -4,6 +4,7 @@ import typer
 
 from heapgraph import Graph
 from heapgraph.cli.check import Accept, AllowGrowth, Budget, CheckFlag, MaxRss
+from heapgraph.cli.live_options import Via
 from heapgraph.cli.options import TABULAR, DumpSeries, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.leaks import leak_rows, leak_text
@@ -23,13 +24,14 @@ def leaks(
         bool,
         typer.Option("--explain", help="Show the evidence for each suspect, and for all that was set aside."),
     ] = False,
+    via: Via = None,
 ) -> None:
     """Name what leaks, who holds it and where it is allocated. It takes three dumps to be sure.
 
     Example: heapgraph leaks 1.json 2.json 3.json
     """
     budget = Budget.from_flags(check, allow_growth, accept, max_rss)
-    report = graph.leaks(*dumps or [])
+    report = graph.leaks(*dumps or [], via=via)
     for warning in report.warnings:
         graph.progress.warn(warning)
     output.emit(

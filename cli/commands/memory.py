@@ -17,7 +17,7 @@ def memory(
     targets: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="PID | DUMP...", help="A running process, or dumps that the agent took of one."
+            metavar="PID | DUMP...", help="A running process, dumps that the agent took of one, or a recording."
         ),
     ] = None,
     in_process: Annotated[
@@ -42,11 +42,7 @@ def memory(
             raise UsageError(
                 "--attach reaches a running process, so it needs a pid.", "Find it with: heapgraph ps"
             )
-        case _ if via:
-            raise UsageError(
-                "--via reaches a running process, so it needs a pid.", "Find it with: heapgraph ps --via"
-            )
         case _:
-            report = graph.memory(*targets or [])
+            report = graph.memory(*targets or [], via=via)
             names = report.dumps
     output.emit(report, memory_rows(report, names), text=lambda: memory_text(report, names))

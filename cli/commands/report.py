@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from heapgraph import Graph, UsageError
+from heapgraph.cli.live_options import Via
 from heapgraph.cli.options import DumpSeries, command
 from heapgraph.cli.output import Output
 from heapgraph.cli.render.report.html import as_html
@@ -23,6 +24,7 @@ def report(
             help="The application, to quote its guilty lines. By default, the project that you are in.",
         ),
     ] = None,
+    via: Via = None,
 ) -> None:
     """Write the verdict and its evidence as one page that opens offline, or as Markdown for an issue.
 
@@ -32,7 +34,7 @@ def report(
         raise UsageError(
             "The report is a web page.", "Pass -o report.html, or --format markdown to read it here."
         )
-    result = graph.report(*dumps or [], source=source)
+    result = graph.report(*dumps or [], source=source, via=via)
     for warning in result.leaks.warnings:
         graph.progress.warn(warning)
     output.emit(result, html=lambda: as_html(result), markdown=lambda: as_markdown(result))

@@ -7,6 +7,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from heapgraph import LeakReport
+from heapgraph.cli.render import recording
 from heapgraph.cli.render.evidence import aside_lines, evidence_rows, explained_aside, share_words
 from heapgraph.cli.render.layout import fields, line, under
 from heapgraph.cli.render.memory import memory_lines
@@ -25,6 +26,7 @@ from heapgraph.cli.render.words import (
 from heapgraph.common.notation import ARROW, length_unit, of_length
 from heapgraph.common.rows import Row, Rows
 from heapgraph.common.sizes import duration
+from heapgraph.diagnosis.recording_report import Recording
 from heapgraph.diagnosis.report import CALL_CACHES, Accumulation, Holder, Observed, ProcessReport, Suspect
 
 COMMAND_WIDTH = 100
@@ -58,6 +60,7 @@ _EXPLANATIONS = {
 }
 NO_LINE = {
     "no hunt": "not in a dump; `heapgraph hunt` finds the line that adds to the holder",
+    "no search": "not recorded: the agent samples only a few large containers; `heapgraph hunt` tries others",
     "no tracking": "not seen: the agent could not track the holder, as a warning says",
     "no time": "not seen: the time ran out before the holder could be watched; pass a longer --for",
     "no holder": "not seen: the holder has no size to read, and no allocation site to watch",
@@ -88,12 +91,10 @@ def leak_text(report: LeakReport, explain: bool = False) -> RenderableType:
     if not report.processes:
         return _process_text(report, explain)
     parts: list[RenderableType] = []
-    for process in report.processes:
+    for process in recording.as_shown(report).processes:
         name = f"Process {process.pid}" if process.pid else "Process"
-        words = [
-            (name, "bold"),
-            ("  " + (process.command[:COMMAND_WIDTH] or ", ".join(process.leaks.dumps)), ""),
-        ]
+        what = process.command[:COMMAND_WIDTH] or ", ".join(process.leaks.dumps)
+        words = [(name, "bold"), (f"  {what}{recording.life_words(process)}", "")]
         if not parts:
             parts.append(_process_text(process.leaks, explain, line(*words)))
         elif process.is_bystander and not explain:
@@ -102,7 +103,18 @@ def leak_text(report: LeakReport, explain: bool = False) -> RenderableType:
             parts.append(line(*words, ("  no leak", "green")))
         else:
             parts += [Text(), _process_text(process.leaks, explain, line(*words))]
+    if report.recording:
+        rows = [(label, line(words)) for label, words in recording.recording_rows(report)]
+        parts = [*_deaths(report.recording), *parts, Text(), fields(rows, indent=0)]
     return Group(*parts)
+
+
+def _deaths(found: Recording) -> Iterator[RenderableType]:
+    if found.killed:
+        yield line(("KILLED", "bold red"), " ", (recording.killed_words(found), "bold"))
+        if rows := recording.death_rows(found):
+            yield fields((count, line(words)) for count, words in rows)
+        yield Text()
 
 
 def _process_text(report: LeakReport, explain: bool, process: Text | None = None) -> RenderableType:

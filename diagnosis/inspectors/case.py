@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from heapgraph.common.survival import Survival
+from heapgraph.common.timeline import RECORDING
 from heapgraph.diagnosis.evidence import DUMPS_FOR_A_VERDICT, ProcessEvidence
 from heapgraph.diagnosis.growth.detection import Growth
 from heapgraph.diagnosis.growth.observations import gain
@@ -45,6 +46,10 @@ class Case:
         """The work during which the holders were read, where 1 is just enough to tell a trend."""
         if not self.track or not self.track.work:
             return 0
+        if (
+            self.evidence.timeline.source == RECORDING and self.seen.work
+        ):  # its censuses cover the time of its dumps
+            return DUMPS_FOR_A_VERDICT * gain(self.track.work) / max(gain(self.seen.work), 1)
         work = [each.work for each in self.evidence.timeline.dumps[:DUMPS_FOR_A_VERDICT]] or self.seen.work
         needed = self.parameters.work_factor * (work[-1] - work[0]) if work else 0
         return (self.track.work[-1] - self.track.work[0]) / max(needed, 1)

@@ -26,11 +26,7 @@ def late_and_few(case: Case) -> Reason | None:
     """In minutes of traffic a pool opens one more connection. That is under the rate which a hunt's answer states."""
     growth, parameters, recent = case.growth, case.parameters, case.seen.recent
     timeline = case.evidence.timeline
-    if (
-        timeline.source != "hunt"
-        or len(timeline.dumps) <= DUMPS_FOR_A_VERDICT
-        or case.trend.shape != "started"
-    ):
+    if not timeline.is_watched or len(timeline.dumps) <= DUMPS_FOR_A_VERDICT or case.trend.shape != "started":
         return None
     is_few = growth.in_objects(gain(growth.amounts, recent)) < parameters.many_objects
     return (
@@ -56,9 +52,7 @@ def agents_own(case: Case) -> Reason | None:
         gain(growth.entry.counts) < case.parameters.agent_objects
         and gain(growth.used_bytes) < case.plain_bytes
     )
-    return (
-        Reason("agent") if timeline.source == "hunt" and (is_wrapper or (is_vm_table and is_small)) else None
-    )
+    return Reason("agent") if timeline.is_watched and (is_wrapper or (is_vm_table and is_small)) else None
 
 
 def in_flight(case: Case) -> Reason | None:

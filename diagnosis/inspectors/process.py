@@ -56,10 +56,7 @@ def coverage(case: ProcessCase) -> Iterator[Reason]:
     if timeline.ending == "killed":
         yield Reason("killed", seconds=timeline.seconds, rss_bytes=rss, dumps=dumps)
     is_cut_short = (
-        timeline.ending != "running"
-        or timeline.source == "hunt"
-        or timeline.has_notice("no dump")
-        or not dumps
+        timeline.ending != "running" or timeline.is_watched or timeline.has_notice("no dump") or not dumps
     )
     if dumps < DUMPS_FOR_A_VERDICT and is_cut_short:
         has_exited, is_declined = timeline.ending == "exited", timeline.has_notice("no dump")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from heapgraph.common.errors import UsageError
-from heapgraph.common.timeline import FILE_NAME, NewerFormatError, decode
+from heapgraph.common.timeline import FILE_NAME, NewerFormatError, Timeline, decode
 
 _EXTENSIONS = re.compile(
     r"(\.(json|jsonl|ndjson|heap|dump|hprof|rbkit|txt|log))?(\.(gz|zst|zstd))?$", re.IGNORECASE
@@ -38,23 +38,25 @@ def default_names(path: Path | None) -> Iterator[str]:
 
 
 def _process_of(dump: Path) -> str | None:
-    """Its program, pid and round, if it lies where a hunt or a run put it."""
+    """Its program, pid and round, if it lies where a hunt, a run or a recording put it."""
     folder, round_name = dump.absolute().parent, []
     if _ROUND.fullmatch(folder.name):
         folder, round_name = folder.parent, [folder.name]
     timeline = folder / FILE_NAME
+    start = _start_of(timeline)
+    # Only a script's or a program's name will do, since other arguments may be secret.
+    program = [match["name"]] if (match := _PROGRAM.match(start.command)) else []
+    if start.origin:
+        return "-".join([*program, str(start.pid)])
     if not (folder.name.isdigit() and (round_name or timeline.is_file())):
         return None
-    return "-".join([*_program(timeline), folder.name, *round_name])
+    return "-".join([*program, folder.name, *round_name])
 
 
-def _program(timeline: Path) -> list[str]:
-    """At most one word. Only a script's or a program's name will do, since other arguments may be secret."""
-    with suppress(OSError, NewerFormatError), timeline.open("rb") as file:
-        for found in decode([file.readline()]):
-            if match := _PROGRAM.match(found.command):
-                return [match["name"]]
-    return []
+def _start_of(timeline: Path) -> Timeline:
+    with suppress(OSError, NewerFormatError, IndexError), timeline.open("rb") as file:
+        return decode([file.readline()])[0]
+    return Timeline()
 
 
 def check_name(name: str) -> None:

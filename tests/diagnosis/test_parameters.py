@@ -75,9 +75,7 @@ def test_steps_that_each_shrink_a_little_are_levelling_off():
 
 
 def test_a_slightly_smaller_step_is_not_called_free_of_levelling_off():
-    even, uneven = (
-        verdict_words(judge([100, 200, last]).reason, None, None, False)[0] for last in (300, 290)
-    )
+    even, uneven = (verdict_words(judge([100, 200, last]).reasons, None, None, "")[0] for last in (300, 290))
     assert "no sign of levelling off" in even and "no sign of levelling off" not in uneven
 
 

@@ -35,7 +35,8 @@ def test_it_gives_the_verdict_of_its_dumps(cli, home, handed_over, kind):
 
 
 def unpacked(archive):
-    with archives.dumps_in(archive, heapgraph.Progress()) as files:
+    with archives.unpacked(archive, heapgraph.Progress()) as folder:
+        files = archives.listed(archive, folder, heapgraph.Progress())
         return {shown.relative_to(archive).as_posix(): file.resolve() for shown, file in files.dumps.items()}
 
 

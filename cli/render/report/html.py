@@ -11,7 +11,7 @@ from markupsafe import Markup
 from heapgraph import HeapReport
 from heapgraph.api.flamegraphs.peaks import peak_flamegraph
 from heapgraph.api.report.source import guilty_line, is_quotable
-from heapgraph.cli.render import peaks
+from heapgraph.cli.render import peaks, recording
 from heapgraph.cli.render.evidence import aside_groups, evidence_words
 from heapgraph.cli.render.flamegraph import svg
 from heapgraph.cli.render.leaks import holder_groups, holder_words
@@ -35,7 +35,8 @@ def as_html(report: HeapReport) -> str:
     marked |= {suspect.path for suspect in report.leaks.suspects}
     return markup_template("report/report.html.j2").render(
         report=report,
-        leaks=report.leaks,
+        leaks=recording.as_shown(report.leaks),
+        recording=recording,
         # The page gives the change of the heap in use instead, as the verdict does.
         growth=report.growth and replace(report.growth, shrinkage=0),
         words=words,

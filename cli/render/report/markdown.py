@@ -5,7 +5,7 @@ import re
 from markupsafe import Markup
 
 from heapgraph import HeapReport
-from heapgraph.cli.render import peaks
+from heapgraph.cli.render import peaks, recording
 from heapgraph.cli.render.evidence import aside_groups
 from heapgraph.cli.render.leaks import holder_groups, holder_words
 from heapgraph.cli.render.remedies import known_words
@@ -20,7 +20,8 @@ _PUNCTUATION = re.compile(r"[\\`*_\[\]<>&|~#$!@]")
 def as_markdown(report: HeapReport) -> str:
     return template("report/report.md.j2", _prose, autoescape=False).render(
         report=report,
-        leaks=report.leaks,
+        leaks=recording.as_shown(report.leaks),
+        recording=recording,
         words=words,
         peaks=peaks,
         known_words=known_words,

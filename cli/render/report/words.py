@@ -30,6 +30,11 @@ _TRENDS = {
 
 
 def headline(leaks: LeakReport) -> str:
+    if leaks.recording and (killed := leaks.recording.killed):
+        causes = {each.cause for each in leaks.recording.deaths}
+        by = " and ".join(f"a {cause}" for cause in ("leak", "peak") if cause in causes)
+        who = "A process was" if killed == 1 else f"{killed:,} processes were"
+        return f"{who} killed" + (f" by {by}" if causes <= {"leak", "peak"} else "")
     if leaks.verdict != "leak" and (peaks := headlined(leaks)):
         rise = size(peaks[0].rise_bytes)
         if peaks[0].is_fatal:
@@ -40,7 +45,7 @@ def headline(leaks: LeakReport) -> str:
     if leaks.verdict == "none":
         return "No leak in the Ruby heap"
     leaking = sum(each.leaks.verdict == "leak" for each in leaks.processes)
-    if len(leaks.processes) < 2:
+    if len(leaks.processes) < 2 or leaks.recording:
         return "This process leaks"
     return f"{leaking} of {len(leaks.processes)} processes {'leaks' if leaking == 1 else 'leak'}"
 
@@ -133,4 +138,6 @@ def privacy(report: HeapReport) -> str:
             f"{', and it quotes source code' if report.sources else ''}. "
             "Make it with --redact before you share it widely."
         )
+    if report.sources:
+        return "This report holds no string values, but quotes source code. Make it with --redact to leave that out."
     return "This report holds no string values. It does name classes, methods and source files."

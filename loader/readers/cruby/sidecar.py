@@ -34,6 +34,7 @@ PROCESS_FACTS = {
     "has_object_keys": bool,
     "traced_since_gc": int,
     "at_peak": bool,
+    "redacted": bool,
 }
 # What a reader needs beside those. None of it comes from the application's data.
 READER_FACTS = (

@@ -14,13 +14,16 @@ module Heapgraph
 
     def initialize
       @histories = {}
+      @dormant = {} # those that have grown before, and are too small for the census now, as at night
       @censuses = 0
     end
 
     # Returns the rows to record. A container that a single census has seen may be garbage, and most others never change.
     def take_census
       @censuses += 1
-      @histories = Census.take(MAX_FOLLOWED).to_h { |address, *figures| [address, follow(@histories[address], *figures)] }
+      known = @dormant.merge(@histories)
+      @histories = Census.take(MAX_FOLLOWED).to_h { |address, *figures| [address, follow(known[address], *figures)] }
+      @dormant = known.select { |address, history| history.highs.size > HIGHS && !@histories.key?(address) }.to_a.last(MAX_RECORDED).to_h
       changing = @histories.select { |_, history| history.has_changed }
       changing.max_by(MAX_RECORDED) { |_, history| [growing?(history) ? 1 : 0, history.bytes] }
               .map { |address, history| [address, *history.to_a.first(3)] }

@@ -35,6 +35,7 @@ module Heapgraph
       @born = @since = @loaded_at = @tried_at = Clock.now
       @recent = []
       @loaded_files = @dumps = @seconds = 0
+      @has_tried = false
       @first = @last = @growth_since = nil
     end
 
@@ -55,7 +56,7 @@ module Heapgraph
 
     # :growth, :routine, or nil if no dump is due.
     def due
-      return unless @last
+      return if !@last || (@dumps >= DUMPS_FOR_A_VERDICT && @recent.last.room&.negative?)
       return :growth if short_of_room? && rested?(URGENT_REST)
       return unless @first && rested?((@dumps < DUMPS_FOR_A_VERDICT ? EARLY_REST : REST) * @pace / RecordingSettings::DEFAULT_PACE_SECONDS)
       return :growth if stepped? || (@growth_since && waited?(GROWTH_FACTOR))

@@ -42,7 +42,7 @@ module Heapgraph
         files = root ? Dir.glob(SOURCE_FILES, base: root).sort.map { |file| File.join(root, file) } : [$PROGRAM_NAME]
         text = "".b
         sums = files.select { |file| File.file?(file) }.map { |file| File.open(file, "rb") { |source| source.read(1 << 20, text) }.to_s.sum(32) }
-        format("code %06x", sums.inject { |all, sum| ((all * 31) + sum) & 0xffffff }) if sums.any?
+        format("%06x", sums.inject { |all, sum| ((all * 31) + sum) & 0xffffff }) if sums.any?
       end
     end
   end

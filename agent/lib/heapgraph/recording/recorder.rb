@@ -23,7 +23,6 @@ module Heapgraph
       # A server may fork for each job, and those that are over in a moment would only fill the folder.
       @begin_at = Clock.now + (is_fork ? @pace : [@pace, 1].min)
       @read_at = 0
-      @limit = MemoryLimit.new
       @schedule = DumpSchedule.new(@pace)
       @jobs = RecordingJobs.new(settings, @schedule, "#{@command}#{"-fork" if is_fork}".gsub(/\W+/, "_")[0, 63])
       @watcher = PeakWatcher.join(:recording)
@@ -128,7 +127,7 @@ module Heapgraph
 
     # Returns the release. Near its memory limit a process cannot fork, and then its last moments matter most.
     def prepare_in_copy
-      return if (@limit.room&.bytes || Float::INFINITY) < Dump::COPY_BYTES
+      return if (MemoryLimit.new.room&.bytes || Float::INFINITY) < Dump::COPY_BYTES
 
       release = ForkedTask.new([], seconds: Memory::TIMEOUT_SECONDS).run do
         DiskBudget.new(@settings).make_room_for_timeline
@@ -156,7 +155,7 @@ module Heapgraph
     def take_stock(rss)
       @read_at = Clock.now + @pace
       @lock.take
-      @room, @rss_at_room = @limit.room, rss
+      @room, @rss_at_room = MemoryLimit.new.room, rss
       @schedule.note(rss, @room&.bytes, Work.allocated_objects)
     end
 
