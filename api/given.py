@@ -40,7 +40,9 @@ def expand(
     given, recorded = Given(), list[Recorded]()
     with ExitStack() as opened:
         if via and not references:
-            raise UsageError("--via needs a pid or the folder of a recording.", "Give it as the far side knows it.")
+            raise UsageError(
+                "--via needs a pid or the folder of a recording.", "Give it as the far side knows it."
+            )
         for reference in references:
             text = "" if isinstance(reference, StoredDump) else os.fspath(reference)
             if via:

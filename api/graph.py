@@ -19,7 +19,7 @@ from heapgraph.api.object_names import with_addresses
 from heapgraph.api.redaction.guard import RedactionGuard
 from heapgraph.api.report import HeapReport, report
 from heapgraph.api.store import Store
-from heapgraph.api.stored import DumpReference, query_text, run_query
+from heapgraph.api.stored import DumpReference, StoredDump, query_text, run_query
 from heapgraph.common.progress import Progress
 from heapgraph.common.rows import Rows
 from heapgraph.database.address import configured_address

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from heapgraph.api.retention import retention_path
 from heapgraph.api.stored import StoredDump, query_series
+from heapgraph.common.notation import ARROW
 from heapgraph.common.rises import PeakDump
 from heapgraph.common.rows import Row
 from heapgraph.common.timeline import Timeline
@@ -56,7 +58,16 @@ def _heap(dump: StoredDump, record: PeakDump, base_bytes: int, usual: StoredDump
         PeakClass(row["class"], row["dead_objects"], row["dead_bytes"]) for row in rows if row["dead_objects"]
     ]
     wrappers = {row["class"] for row in rows if row["wraps_c_data"] and not _RUBYS_OWN.match(row["class"])}
-    holder, thread = _holder(dump, sum(each.bytes for each in live), usual)
+    row = _accumulation(dump, sum(each.bytes for each in live), usual)
+    holder, thread = _holder(dump, row) if row else (None, None)
+    if (
+        row and row["grows_by"] == "number"
+    ):  # a few large objects vanish in the difference of their class's totals
+        held = row["path"].rpartition(ARROW)[2]
+        live = [
+            replace(each, objects=max(each.objects, row["gained"])) if each.class_name == held else each
+            for each in live
+        ]
     return PeakHeap(
         dump.label,
         record.rss_bytes - base_bytes,
@@ -70,17 +81,22 @@ def _heap(dump: StoredDump, record: PeakDump, base_bytes: int, usual: StoredDump
     )
 
 
-def _holder(dump: StoredDump, gained: int, usual: StoredDump | None) -> tuple[str | None, int | None]:
-    """The named path of what holds most of the gain, and the thread on whose stack that lies, if any."""
-    before = {row["key"]: row["bytes"] for row in _accumulations(usual)} if usual else {}
-    gains = [(row["bytes"] - before.get(row["key"], 0), row) for row in _accumulations(dump)]
+def _accumulation(dump: StoredDump, gained: int, usual: StoredDump | None) -> Row | None:
+    """What has most of the gain, with the objects that it has `gained`."""
+    before = {row["key"]: row for row in _accumulations(usual)} if usual else {}
+    gains = [(row["bytes"] - before.get(row["key"], {}).get("bytes", 0), row) for row in _accumulations(dump)]
     most = max((gain for gain, _ in gains), default=0)
     if not is_most(2 * most, gained):
-        return None, None
+        return None
     # A thread holds several arrays, and one of them holds the rows: the widest of the nested accumulations is meant.
     row = max(
         (row for gain, row in gains if is_most(gain, most)), key=lambda row: row["objects"] / _depth(row)
     )
+    return {**row, "gained": row["objects"] - before.get(row["key"], {}).get("objects", 0)}
+
+
+def _holder(dump: StoredDump, row: Row) -> tuple[str | None, int | None]:
+    """The named path of what holds it, and the thread on whose stack that lies, if any."""
     role = "owner" if row["grows_by"] == "number" else "itself"
     holdings = query_series("path-holders", dump, keys=[row["key"]])
     holding = next((each for each in holdings if each["role"] == role and each["addresses"]), None)

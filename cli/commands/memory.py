@@ -17,7 +17,8 @@ def memory(
     targets: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="PID | DUMP...", help="A running process, dumps that the agent took of one, or a recording."
+            metavar="PID | DUMP...",
+            help="A running process, dumps that the agent took of one, or a recording.",
         ),
     ] = None,
     in_process: Annotated[

@@ -81,7 +81,8 @@ def as_shown(report: LeakReport) -> LeakReport:
         if not shown or not (process.is_bystander or is_counted_only):
             shown.setdefault(news, process)
     processes = [
-        replace(each, leaks=replace(each.leaks, peaks=[] if at else report.peaks)) for at, each in enumerate(shown.values())
+        replace(each, leaks=replace(each.leaks, peaks=[] if at else report.peaks))
+        for at, each in enumerate(shown.values())
     ]
     return replace(report, processes=processes)
 

@@ -55,6 +55,10 @@ module Heapgraph
         Linux.children&.-(@copies)
       end
 
+      def copies
+        @copies.dup
+      end
+
       def forget
         @copies = []
         @starters = []

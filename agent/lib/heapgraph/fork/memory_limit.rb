@@ -28,8 +28,8 @@ module Heapgraph
       @pid = Process.pid
       @stated = [stated, Sizes.setting("HEAPGRAPH_LIMIT")].compact.min
       @cgroups = Errors.suppress { cgroups } || []
-      rss, pss = Linux.sizes("/proc/self/smaps_rollup", "Rss:", "Pss:") if @stated
-      @shared_with_others = rss.to_i - pss.to_i
+      @earlier_copies = Children.copies
+      @shared_with_others = @stated ? [Linux.sizes("/proc/self/status", "VmRSS:").first.to_i - used([]), 0].max : 0
       @peak_factor = nil
     end
 
@@ -97,7 +97,7 @@ module Heapgraph
 
     # Proportional set sizes add up, as each shared page is divided among its users.
     def used(copies)
-      [@pid, *copies].sum { |pid| Linux.sizes("/proc/#{pid}/smaps_rollup", "Pss:").first.to_i }
+      ([@pid] | @earlier_copies | copies).sum { |pid| Linux.sizes("/proc/#{pid}/smaps_rollup", "Pss:").first.to_i }
     end
 
     # The kernel drops file cache before it kills. Files on tmpfs are not in these figures, and count for good.

@@ -12,7 +12,7 @@ module Heapgraph
       attr_reader :totals
 
       def add(rise)
-        return unless rise.focused? && (@totals.size < MAX_SIZE || @totals.key?(rise.culprit))
+        return unless rise.focused? && rise.peak_like? && (@totals.size < MAX_SIZE || @totals.key?(rise.culprit))
 
         total = @totals.fetch(rise.culprit, Total.new(0, 0))
         @totals = @totals.merge(rise.culprit => Total.new(total.peaks + 1, [total.largest_bytes, rise.bytes].max))

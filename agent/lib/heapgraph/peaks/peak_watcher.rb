@@ -13,6 +13,7 @@ module Heapgraph
     LEARN_SECONDS = 1
     # A new snapshot replaces the last when the rise has grown by this factor, so one is always near the top.
     SNAPSHOT_FACTOR = 1.3
+    FOCUS_FACTOR = 1.1 # a rise that was not focused is looked at again when it has grown by this factor
     # A hunt may ask late for the rises so far. A recording reads each at once.
     MAX_RISES = 100
     MAX_RISES_WITHOUT_A_HUNT = 4
@@ -62,7 +63,7 @@ module Heapgraph
     def initialize
       @rises = {} # those that count, each with the number of its latest news
       @news = @last_id = 0
-      @rise = @unforked = @listener = nil
+      @rise = @unforked = @unfocused = @listener = nil
       @snapshots_wanted = PeakWatcher.hunted? ? 1 : 0
       @rss, @highest = Memory.status.values_at(:rss_bytes, :peak_rss_bytes)
       @floor = @rss
@@ -160,11 +161,20 @@ module Heapgraph
       last = @rise.snapshot
       return if last ? @rise.bytes < (last.rss_bytes - @rise.base) * SNAPSHOT_FACTOR : !@snapshots_wanted.positive?
       return if @rss - @rise.base < @rise.bytes / 2 || @rss <= last&.rss_bytes.to_i # it has come down again
+      return unless PeakWatcher.hunted? || focused?
 
       @snapshots_wanted -= 1 unless last
       @told_at = 0 # so that the client hears of it at once
       last&.discard
       @unforked = @rise.snapshot = Snapshot.new(@rss, @rise.freed_before_step)
+    end
+
+    # A recording sees every warm-up and every fast leak, which many short runs make together, and forks for none of them.
+    def focused?
+      return false if @unfocused == (step = [@rise.id, Math.log(@rise.bytes, FOCUS_FACTOR).floor])
+
+      @unfocused = step unless (is_focused = @rise.focused? && @rise.peak_like?)
+      is_focused
     end
 
     def finish

@@ -18,6 +18,7 @@ module Heapgraph
     LOADING_SHARE = 0.25
     # It is focused if a single run of a request or job, or one thread outside any, made this share.
     FOCUSED_SHARE = 1 / 3.0
+    LONGEST_UNNAMED_SECONDS = 15
     MAX_SHARES = 5
     MAX_STACKS = 20
     MAX_DEPTH = 200
@@ -62,8 +63,9 @@ module Heapgraph
       shares.first&.then { |share| share[:largest_bytes] >= bytes * FOCUSED_SHARE }
     end
 
-    def one_run?
-      focused? && culprit.first
+    # One that lasts may be a fast leak, unless a single request or job makes it.
+    def peak_like?
+      seconds < LONGEST_UNNAMED_SECONDS || (focused? && !culprit.first.nil?)
     end
 
     # The name of its largest share, and the application's line in that.

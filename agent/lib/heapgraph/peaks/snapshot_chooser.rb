@@ -16,9 +16,7 @@ module Heapgraph
     LARGER = 1.5 # a later snapshot of the same rise is worth a dump if it has risen this many times as far
     MUCH_LARGER = 3 # and so is a repeat, at this many times
 
-    # With `only_focused`, a rise that many short runs made together is passed over, as a warm-up is.
-    def initialize(only_focused: false)
-      @only_focused = only_focused
+    def initialize
       @attempts = {} # by the id of a rise
       @chosen = nil
       renew
@@ -70,7 +68,7 @@ module Heapgraph
 
     def wanted?(rise)
       earlier = @attempts[rise.id]
-      return false if (earlier && risen(rise) < earlier.bytes * LARGER) || (@only_focused && !rise.focused?)
+      return false if earlier && risen(rise) < earlier.bytes * LARGER
       return true if earlier&.is_written
 
       work = rise.work

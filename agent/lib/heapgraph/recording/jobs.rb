@@ -12,16 +12,15 @@ module Heapgraph
     DAY_PACES = 8640
     SEARCHES_A_DAY = 3
     CONTAINERS_A_SEARCH = 3
-    # A dump in the middle of a peak would show its memory as growth. A rise that lasts longer may be a leak.
-    PEAK_SECONDS = 15
-    NAMED_PEAK_PACES = 30
+    # A dump in the middle of a peak would show its memory as growth. A job that rises for longer may be leaking.
+    LONGEST_PEAK_PACES = 30
 
     def initialize(settings, schedule, role)
       @pace = settings.pace
       @schedule = schedule
       @dumps = DumpTaker.new(settings, role)
       @growth = ContainerGrowth.new
-      @chooser = SnapshotChooser.new(only_focused: true)
+      @chooser = SnapshotChooser.new
       @born = @renewed_at = Clock.now
       @survey_at = @ask_at = 0
       @searches = SEARCHES_A_DAY
@@ -82,7 +81,7 @@ module Heapgraph
     def in_a_peak?(watcher)
       return false unless watcher&.rising? && (rise = watcher.rise)
 
-      rise.seconds < (rise.one_run? ? [NAMED_PEAK_PACES * @pace, PEAK_SECONDS].max : PEAK_SECONDS)
+      rise.peak_like? && rise.seconds < [LONGEST_PEAK_PACES * @pace, Rise::LONGEST_UNNAMED_SECONDS].max
     end
 
     def dump(at_exit: false)

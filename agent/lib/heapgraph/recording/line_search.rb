@@ -39,7 +39,7 @@ module Heapgraph
       hops = OwnerSearch.links_to(container)
       is_anchored = hops.any? && OwnerSearch.anchor?(hops.last.first)
       # The nearest name, and the one before it in case that is a wrapper's, as inside a Set.
-      named = hops.reject { |links| links.first.name.empty? }.first(2).flatten(1)
+      named = hops.reject { |links| links.first.name.empty? }.first(2).flatten(1).reject { |link| link.name.empty? }
       blocks, variables = named.partition { |link| Proc === link.owner }
       places = named.empty? ? running_places : blocks.map { |link| link.owner.source_location.first(2) }
       found = @tracker.follow(key, is_anchored ? locator(container, hops) : [container, []], places, variables.map(&:to_a))

@@ -39,7 +39,7 @@ module Heapgraph
       Errors.without_warnings(nil) { Names.each_global { |name, value| compare(value, nil, name) } }
       ObjectSpace.each_object(Module).to_a.each { |mod| Errors.without_warnings(nil) { Errors.suppress { in_module(mod) } } }
       in_objects if @links.empty?
-      @links.first(MAX_LINKS)
+      @links.partition { |link| !(Proc === link.owner) }.flatten(1).first(MAX_LINKS) # every block in a scope shares its variables
     end
 
     private

@@ -9,9 +9,9 @@ module Heapgraph
     THINNED_FROM_BYTES = 128 << 10
     LABEL_TEXT = /("label at [^"]*?)\\u0009[^"]*"/n.freeze
 
-    # No process takes more than a small share of a small budget.
+    # No process takes more than a small share of a small budget. A write past the limit on file sizes would kill it.
     def self.max_bytes(budget)
-      (budget / 32).clamp(0, MAX_BYTES)
+      [budget / 32, Process.getrlimit(:FSIZE).first / 2, MAX_BYTES].min
     end
 
     def initialize(folder, settings, start)
