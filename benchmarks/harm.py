@@ -4,6 +4,7 @@ python benchmarks/harm.py memory [RUBY]
 python benchmarks/harm.py yjit RUBY [HUNTS]
 python benchmarks/harm.py hunt PID 'COMMAND THAT SENDS TRAFFIC' [OPTIONS OF HUNT]
 python benchmarks/harm.py peaks PID 'COMMAND THAT SENDS TRAFFIC' [PAIRS]
+python benchmarks/harm.py recording PLAIN_PID 'ITS TRAFFIC' RECORDING_PID 'ITS TRAFFIC' [PAIRS]
 
 PID is a warm server with the agent, and the command sends the same few requests each time.
 """
@@ -160,6 +161,28 @@ def peaks(pid: str, traffic: str, pairs: str = "10") -> None:
     print(f"the agent's threads ran for {statistics.median(shares):.2%} of the time")
 
 
+def recording(
+    plain: str, plain_traffic: str, recorded: str, recorded_traffic: str, pairs: str = "100"
+) -> None:
+    """Twin servers get their traffic in short turns, since the machine's speed drifts. Dumps count too."""
+    servers, turns = [psutil.Process(int(pid)) for pid in (plain, recorded)], []
+    extra_bytes = []
+    for at in range(int(pairs)):
+        order = [(0, plain_traffic), (1, recorded_traffic)][:: 1 if at % 2 else -1]
+        turns.append(
+            [seconds for _, seconds in sorted((which, seconds_of(traffic)) for which, traffic in order)]
+        )
+        if not servers[1].children():
+            extra_bytes.append(servers[1].memory_info().rss - servers[0].memory_info().rss)
+    ratios = [first / second for first, second in turns]
+    error = statistics.stdev(ratios) / len(ratios) ** 0.5
+    plain_seconds, recorded_seconds = map(sum, zip(*turns, strict=True))
+    print(
+        f"throughput {plain_seconds / recorded_seconds:.3f} (standard error {error:.3f}) in {recorded_seconds:.0f} s"
+    )
+    print(f"RSS between dumps {statistics.median(extra_bytes) / 1e6:+.1f} MB")
+
+
 def _agent_seconds(pid: int) -> dict[str, float]:
     threads = [
         each
@@ -170,4 +193,6 @@ def _agent_seconds(pid: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    {"memory": memory, "yjit": yjit, "hunt": hunt, "peaks": peaks}[sys.argv[1]](*sys.argv[2:])
+    {"memory": memory, "yjit": yjit, "hunt": hunt, "peaks": peaks, "recording": recording}[sys.argv[1]](
+        *sys.argv[2:]
+    )

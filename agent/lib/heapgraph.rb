@@ -3,11 +3,11 @@
 # heapgraph's agent, for CRuby 2.7 and later. Requiring it lets the `heapgraph` command reach the process,
 # and provides Heapgraph.dump, Heapgraph.label and Heapgraph.metrics.
 #
-#   HEAPGRAPH_RECORD=DIR   record into it, for as long as the process lives. See recording/settings.rb
+#   HEAPGRAPH_RECORD=DIR   record into it, for as long as the process lives. docs/killed.md has its settings
 #   HEAPGRAPH_LIMIT=SIZE   the memory limit, where no cgroup shows it
 #   HEAPGRAPH_TRACE=1      trace all allocations, from the start
 #   HEAPGRAPH_PEAKS=1      watch for peaks from the start, as `heapgraph hunt -- COMMAND` has it
-#   HEAPGRAPH_LISTEN=0     open no socket and start no thread
+#   HEAPGRAPH_LISTEN=0     open no socket, and start no thread unless it records
 #   HEAPGRAPH_SOCKETS=DIR  where the socket goes, instead of /tmp/heapgraph-UID
 #   HEAPGRAPH_DEBUG=1      print the errors that the agent keeps from the application
 
