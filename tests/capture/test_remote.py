@@ -99,7 +99,8 @@ def test_a_socket_folder_that_others_can_enter_is_refused(sockets):
         (["ps", "--via", "sh -c '\"$@\" </dev/null' sh"], 1, "must pass standard input on"),
         (["ps", "--via", "env 'open"], 2, "Cannot read --via"),
         (["capture", "1", "--via", "env"], 1, "No process 1 runs heapgraph's agent there"),
-        (["memory", "1.json", "--via", "env"], 2, "needs a pid"),
+        (["memory", "1.json", "--via", "env"], 1, "Cannot read 1.json on the far side"),
+        (["leaks", "--via", "env"], 2, "needs a pid or the folder of a recording"),
         (["hunt", "--via", "env", "--", "ruby"], 2, "needs a pid"),
     ],
 )

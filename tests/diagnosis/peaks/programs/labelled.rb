@@ -12,4 +12,5 @@ end
 4.times { Thread.new { loop { Heapgraph.label("browse") { Array.new(500) { |i| "item #{i}" } }; sleep 0.005 } } }
 sleep 1
 Thread.new { Heapgraph.label("export") { export } }.join
+sleep 0.05 while Heapgraph.const_get(:Children).copies.any? # the hunt hears nothing during a dump
 sleep 3
