@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed capture/ruby/heapgraph_agent.rb
 
-.PHONY: demo test test-fast test-extended test-exhaustive test-redmine test-attach test-agent record lint lint-agent docs benchmark install clean
+.PHONY: soak demo test test-fast test-extended test-exhaustive test-redmine test-attach test-agent record lint lint-agent docs benchmark install clean
 
 demo: $(INSTALLED)
 	$(BIN)/heapgraph leaks examples/1.json.gz examples/2.json.gz examples/3.json.gz
@@ -30,6 +30,10 @@ test-redmine: $(INSTALLED)
 # 1,000 attaches on each Ruby, and a SIGKILL at every step of an attach.
 test-attach: $(INSTALLED)
 	HEAPGRAPH_TEST_ATTACHES=1000 $(BIN)/pytest -m 'extended or not extended' tests/capture/test_attach_harmless.py $(ARGS)
+
+# An hour of recording under load, with kills at random moments.
+soak: $(INSTALLED)
+	$(BIN)/python benchmarks/soak.py $(ARGS)
 
 # Runs the zoo and Redmine, and keeps their evidence in tests/data/evidence.
 record: $(INSTALLED)
