@@ -8,7 +8,7 @@ SIGNALS = []
 WORKERS = []
 BEATS = {} # of the threads that must still be running at the end
 Poke = Class.new(StandardError)
-$has_announced = $is_ending = false
+$has_announced = $is_ending = $is_over = false
 
 def expect(what, actual, expected)
   HARM << "#{what} gave #{actual.inspect}" unless actual == expected
@@ -28,7 +28,7 @@ SINES = sines
 def worker(name)
   BEATS[name] = 0
   WORKERS << Thread.new do
-    loop do
+    until $is_over
       yield
       BEATS[name] += 1
       Thread.pass # or every turn at Ruby's lock would take 100 ms
@@ -113,7 +113,8 @@ WORK = {
 def report
   seen = BEATS.dup
   sleep 0.001 until BEATS.all? { |name, beats| beats > seen[name] + 1 }
-  WORKERS.each(&:kill).each(&:join)
+  $is_over = true # Ruby loses a `kill` that arrives during a finalizer
+  WORKERS.each(&:join)
   Thread.pass while Thread.main.pending_interrupt?
   puts [*HARM.uniq, *SIGNALS].inspect
   exit
