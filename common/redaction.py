@@ -9,6 +9,7 @@ from typing import Any
 
 from heapgraph.common.notation import key_name
 
+STAND_IN = "redacted_"  # starts what a redacted file has in place of a value
 _HIDDEN = key_name(None, is_symbol=False)
 _HARMLESS = re.compile(r"\[(?:-?\d{1,9}|\*|…)\]")
 _IN_BRACKETS = re.compile(r'\[(?::?"(?:[^"\\]|\\.)*"|:[^\]]*|-?\d+)\]')

@@ -51,6 +51,7 @@ class HeapReport:
     files: list[Row] = field(default_factory=list)  # of all dumps that were read; `name` is the one in Cypher
     command: str = ""  # that makes this report
     made_at: str = ""
+    quotes_source: bool = False  # whether `sources` were looked for
 
 
 def report(
@@ -84,6 +85,7 @@ def report(
     found = replace(
         _gathered(leaks, readable, holds_values),
         sources=[each for each in excerpts if each],
+        quotes_source=may_quote,
         files=[_file_of(dump) for dump in dumps],
         command=shlex.join(["heapgraph", "report", *words]),
         made_at=datetime.now(UTC).isoformat(timespec="seconds"),

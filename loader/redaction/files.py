@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 from heapgraph.common.errors import DumpError
 from heapgraph.common.memory_figures import MemoryFigures
 from heapgraph.common.origins import APPLICATION, REDACTED_GEM, RUBY, gem_of, is_code_file, version_of
-from heapgraph.common.redaction import is_key
+from heapgraph.common.redaction import STAND_IN, is_key
 from heapgraph.loader.readers import alienist, cruby, jruby
 from heapgraph.loader.readers.cruby import blocks, sidecar
 from heapgraph.loader.readers.cruby.repair import Repairer
@@ -166,7 +166,9 @@ class Redactor:
 
     def _stand_in(self, value: bytes) -> bytes:
         self._values += 1
-        stand_in = b"redacted_" + hashlib.blake2s(value, key=self._key, digest_size=8).hexdigest().encode()
+        stand_in = (
+            STAND_IN.encode() + hashlib.blake2s(value, key=self._key, digest_size=8).hexdigest().encode()
+        )
         text = value.decode(errors="replace")
         if not is_code_file(text):
             return stand_in

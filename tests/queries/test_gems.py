@@ -1,5 +1,6 @@
 """`top --by gem` and `diff --by gem`, on real untraced processes."""
 
+import gzip
 import subprocess
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 
 from heapgraph import redact
 from support import outside
-from support.heaps import Heap
+from support.heaps import DATA, Heap
 from support.series import new_base
 
 # The gem's name comes after the 80 characters that are kept of a string.
@@ -132,6 +133,22 @@ def test_code_whose_path_ruby_omits_is_not_passed_off_as_rubys(cli, tmp_path):
     """A dump has no value for a string that is not ASCII."""
     found = costs(cli, deploy(tmp_path / "josé", "1.2.0", 1_000_000))
     assert "tables" not in found and found["(unknown gem)"]["bytes"] > 2_500_000
+
+
+def test_a_script_without_a_suffix_is_the_applications(cli, tmp_path):
+    dump = "File.open('script.json', 'w') { |file| ObjectSpace.dump_all(output: file) }"
+    (tmp_path / "worker").write_text(f"ROWS = 'r' * 900_000\n{dump}")
+    subprocess.run([outside.ruby(), "-robjspace", "worker"], check=True, cwd=tmp_path)
+    assert costs(cli, tmp_path / "script.json")["(application)"]["bytes"] == pytest.approx(
+        900_000, abs=10_000
+    )
+
+
+def test_a_recordings_dump_bills_the_main_script_whose_path_is_redacted(cli, tmp_path):
+    (recorded,) = (DATA / "recordings" / "1").glob("*/3.json.gz")
+    (file := tmp_path / "recorded-gems.json").write_bytes(gzip.decompress(recorded.read_bytes()))
+    found = costs(cli, file)
+    assert found["(application)"]["bytes"] > 45_000_000 > 20 * found["(ruby)"]["bytes"]
 
 
 def test_a_dump_without_code_says_what_its_figures_are(cli, tmp_path):

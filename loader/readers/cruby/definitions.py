@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from heapgraph.common.origins import REDACTED_GEM, RUBY, UNKNOWN_GEM, gem_of, is_code_file, version_of
+from heapgraph.common.redaction import STAND_IN
 from heapgraph.loader.heap.columns import Array, Vocabulary
 from heapgraph.loader.heap.definitions import Definitions, write_definitions
 from heapgraph.loader.heap.tables import VALUE_PREFIX, HeapTables, Trait
@@ -49,17 +50,22 @@ class _Finder:
         return {name: ", ".join(sorted(self._versions[code])) or None for code, name in enumerate(words)}
 
     def find_code(self) -> bool:
-        code, strings = self._strings_of(np.flatnonzero(self._is_a("iseq")))
-        self._read_paths(strings)
-        # Code lists its literals first, so the last path is its own. Ruby omits text that is not ASCII.
-        last = strings[np.diff(code, append=-1) != 0]
-        self._of_path[last[self._tables.traits[last] & Trait.HAS_VALUE.value == 0]] = _UNKNOWN
+        code, strings, real_paths = self._strings_of(np.flatnonzero(self._is_a("iseq")))
+        self._read_paths(np.concatenate((strings, real_paths)))
+        if not self._define(code, self._of_path[strings]):
+            return False
+        # Code lists its literals first, so its last string is its path, also where that does not read like one.
+        is_odd = (np.diff(code, append=-1) != 0) & (self.gem[code] < 0)
+        values = Values(self._tables)
+        for path, real in set(zip(strings[is_odd].tolist(), real_paths[is_odd].tolist(), strict=True)):
+            known = self._of_path[real]
+            self._of_path[path] = known if known >= 0 else self._code_of_odd(values[real])
         return self._define(code, self._of_path[strings])
 
     def find_methods(self) -> None:
         """A method refers to its code, to the Proc of `define_method`, or to the place of its `attr_reader`."""
         methods = np.flatnonzero(self._is_a("ment"))
-        attributes, paths = self._strings_of(methods)
+        attributes, paths, _ = self._strings_of(methods)
         self._read_paths(paths)
         self._define(attributes, self._of_path[paths])
         methods, held = self._heap.of_all(methods)
@@ -103,15 +109,18 @@ class _Finder:
             members[module][gem] = count
         return members
 
-    def _strings_of(self, rows: Array) -> tuple[Array, Array]:
-        """Sources and targets. An Array of a path and its real path or line stands for the path."""
+    def _strings_of(self, rows: Array) -> tuple[Array, Array, Array]:
+        """Sources and targets, twice. For an Array of a path and its real path, those two are the targets."""
         sources, held = self._heap.of_all(rows)
         offsets = self._heap.offsets
         is_pair = self._is_a("ARRAY")[held] & (self._tables.length[held] == 2)
         is_pair &= offsets[held + 1] > offsets[held]
-        held[is_pair] = self._heap.targets[offsets[held[is_pair]]]
-        is_string = (held >= 0) & self._is_string[held]
-        return sources[is_string], held[is_string]
+        first, last = held.copy(), held.copy()
+        first[is_pair] = self._heap.targets[offsets[held[is_pair]]]
+        last[is_pair] = self._heap.targets[offsets[held[is_pair] + 1] - 1]
+        is_string = (first >= 0) & self._is_string[first]
+        last = np.where((last >= 0) & self._is_string[last], last, first)
+        return sources[is_string], first[is_string], last[is_string]
 
     def _read_paths(self, strings: Array) -> None:
         rows = np.unique(strings)
@@ -133,6 +142,13 @@ class _Finder:
             is_possible |= text[np.maximum(ends - back, starts)] == ord(".")
         found: Array = rows[is_possible]
         return found
+
+    def _code_of_odd(self, path: str | None) -> int:
+        """Of a script such as `bin/worker`. Ruby omits text that is not ASCII, and redaction leaves a stand-in."""
+        if path is None or path.startswith(STAND_IN):
+            return _UNKNOWN
+        # `(eval)` and the grammar of a generated parser say nothing, so such code counts with its class.
+        return _NONE if path.startswith(("(", "<")) or gem_of(path) == UNKNOWN_GEM else self._code_of(path)
 
     def _code_of(self, file: str) -> int:
         if (name := gem_of(file)) == REDACTED_GEM:

@@ -6,12 +6,13 @@ module Heapgraph
   class Packer
     MEMORY_BYTES = 10 << 20
     F_SETFL = 4
-    # Equal values get equal stand-ins, so that an object can be recognised in the next dump. Paths of Ruby's source files stay.
+    # Equal values get equal stand-ins, so that an object can be recognised in the next dump. Paths of files of code stay.
     # A piece ends at a line's end or deep inside a long line, so only the text of a value can be cut.
     PROGRAM = <<~'RUBY'
       require "digest/sha2"
       require "zlib"
       key = ENV["HEAPGRAPH_KEY"]
+      code = %w[.rb .rake .ru .erb .so .bundle]
       text = /(?:[^"\\]++|\\.)*+/mn
       value, rest = /"value":"(#{text})("|\\?\z)/n, /\A#{text}("|\\?\z)/n
       packed = Zlib::GzipWriter.new(STDOUT.binmode, Zlib::BEST_SPEED)
@@ -25,7 +26,7 @@ module Heapgraph
         if key
           piece.gsub!(value) do |whole|
             secret, ending = $1, $2
-            is_source = ending == '"' && (secret.match?(/\A<internal:\w+>\z/) || (secret.end_with?(".rb") && File.file?(secret)))
+            is_source = ending == '"' && (secret.match?(/\A<internal:\w+>\z/) || (secret.end_with?(*code) && File.file?(secret)))
             secret.empty? && ending == '"' || is_source ? whole : "\"value\":\"redacted_#{Digest::SHA256.hexdigest(key + secret)[0, 16]}\""
           end
         end
