@@ -94,6 +94,10 @@ static void *word(uint64_t kind, uint64_t value) {
   return (void *)(kind << 56 | value);
 }
 
+static bool is_c_method(VALUE frame) {
+  return rb_profile_frame_path(frame) < SPECIAL_CONSTANTS;
+}
+
 static bool is_in(Code code, void *address) {
   return code.start <= (uintptr_t)address && (uintptr_t)address < code.end;
 }
@@ -114,10 +118,19 @@ static bool is_stack_whole(void **callers, unsigned count) {
   return false;
 }
 
+/* Before 3.3, Ruby looks up the line of the innermost frame even if YJIT has left its position unset.
+ * It is set while a C method runs. Compiled code has no unwinding tables, so the C stack ends there. */
+static bool may_lack_position(void **callers, unsigned count) {
+  VALUE innermost;
+  bool is_in_jit_code = !count || !_Unwind_FindEnclosingFunction(callers[count - 1]);
+  return is_in_jit_code && rb_profile_frames(0, 1, &innermost, NULL) > 0 && !is_c_method(innermost);
+}
+
 static bool can_read_stack(void **callers, unsigned count) {
   int version = ruby_api_version[0] * 10 + ruby_api_version[1];
   if (!is_ruby_running || !ruby_native_thread_p() || rb_during_gc()) return false;
   if (version < 30) return ruby_thread_has_gvl_p(); /* it knows only the stack of the thread that has the lock */
+  if (version < 33) return !may_lack_position(callers, count);
   return version < 34 || is_stack_whole(callers, count);
 }
 
@@ -137,7 +150,7 @@ static __attribute__((noinline)) void add_ruby_frames(void **words, unsigned *le
   int depth = rb_profile_frames(0, MAX_DEPTH, frames, lines);
   if (depth <= 0) return;
 
-  words[(*length)++] = word(METHOD, current_method(rb_profile_frame_path(frames[0]) < SPECIAL_CONSTANTS));
+  words[(*length)++] = word(METHOD, current_method(is_c_method(frames[0])));
   for (int at = 0; at < depth && *length < max_length; at++) {
     VALUE path = rb_profile_frame_path(frames[at]);
     if (path < SPECIAL_CONSTANTS || (at >= WHOLE_DEPTH && path == previous)) continue; /* a C method has no path */

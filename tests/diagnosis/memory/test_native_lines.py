@@ -69,13 +69,6 @@ def test_leaks_through_fiddle_and_in_an_extension(tmp_path):
 
 
 @pytest.mark.extended
-def test_a_real_leak_inside_ruby(tmp_path):
-    report = report_on(tmp_path, "graphemes")
-    assert blamed(report) == {guilty("graphemes")[0]: ("String#grapheme_clusters", "upgrade ruby")}
-    assert report.native_sites[0].function.startswith("onig")
-
-
-@pytest.mark.extended
 def test_real_leaks_in_gems(tmp_path):
     for gem in ("sqlite3", "commonmarker", "nokogiri"):
         need_gem(gem)
@@ -94,15 +87,21 @@ def test_real_leaks_in_gems(tmp_path):
 
 
 @pytest.mark.extended
-def test_a_real_leak_in_oj_and_a_call_through_ffi(tmp_path):
+def test_real_leaks_inside_ruby_and_oj_and_planted_ones_through_ffi(tmp_path):
     need_gem("oj")
     need_gem("ffi")
-    options, copy, block = guilty("options", "bindings")
-    assert blamed(report_on(tmp_path, "options", "bindings")) == {
+    cases = "graphemes", "options", "bindings"
+    report = report_on(tmp_path, *cases)
+    graphemes, options, copy, block = guilty(*cases)
+    assert blamed(report) == {
+        graphemes: ("String#grapheme_clusters", "upgrade ruby"),
         options: ("Oj.dump", "upgrade gem"),
         copy: ("Bindings.strdup", "free"),
         block: ("Bindings.malloc", "free"),
     }
+    assert next(site.function for site in report.native_sites if site.app_line == graphemes).startswith(
+        "onig"
+    )
 
 
 @pytest.mark.extended
@@ -112,7 +111,13 @@ def test_a_real_leak_in_oj_and_a_call_through_ffi(tmp_path):
         ("4.0", ["--yjit"]),
         *(
             pytest.param(version, flags, marks=pytest.mark.exhaustive)
-            for version, flags in [("3.2", []), ("3.3", ["--yjit"]), ("3.4", ["--yjit"]), ("3.4", [])]
+            for version, flags in [
+                (None, ["--yjit"]),
+                ("3.2", []),
+                ("3.3", ["--yjit"]),
+                ("3.4", ["--yjit"]),
+                ("3.4", []),
+            ]
         ),
     ],
 )
@@ -144,7 +149,7 @@ def test_without_the_helper_the_function_is_named_and_a_note_says_what_is_missin
 @pytest.mark.parametrize(
     ("version", "variables"),
     [
-        ("3.4", {"RUBY_YJIT_ENABLE": "1"}),
+        ("3.4", {"RUBY_YJIT_ENABLE": "1"}),  # where YJIT calls malloc on a stack that cannot be read
         *(
             pytest.param(version, variables, marks=pytest.mark.exhaustive)
             for version in ("2.7", None, "3.2", "3.3", "3.4", "4.0")
@@ -155,6 +160,6 @@ def test_without_the_helper_the_function_is_named_and_a_note_says_what_is_missin
 def test_reading_the_stack_in_every_malloc_crashes_nothing(version, variables):
     environment = profiled(**variables, MALLOC_CONF="prof:true,lg_prof_sample:0")
     library = environment["HEAPGRAPH_NATIVE_FRAMES"]
-    command = [outside.ruby(version), "--disable-gems", "-r", library, CASES / "upheaval.rb", "2"]
+    command = [outside.ruby(version), "-r", library, CASES / "upheaval.rb", "2"]
     ran = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert (ran.returncode, ran.stdout) == (0, "done\n"), ran.stderr

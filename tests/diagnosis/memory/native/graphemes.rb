@@ -2,6 +2,6 @@
 module Graphemes
   def self.request(number)
     5.times { "Zoë #{number}".grapheme_clusters }
-    "Zoë".encode("UTF-16LE").grapheme_clusters if (number % 8).zero? # leaks
+    "Zoë".encode("UTF-16LE").grapheme_clusters if (number % 3).zero? # leaks
   end
 end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 # ruby upheaval.rb ROUNDS: calls malloc wherever Ruby's stack is being made, switched, moved or taken down.
+require "fiddle"
 require "zlib"
 require "openssl"
 Warning[:experimental] = false
@@ -19,12 +20,21 @@ def churn
   Object.new.tap { |object| ObjectSpace.define_finalizer(object, FINALIZER) }
 end
 
+# A thread that Ruby does not know of, whose whole work is `strdup`.
+def foreign_thread
+  id = Fiddle::Pointer.malloc(8, Fiddle::RUBY_FREE)
+  call = ->(name, *arguments) { Fiddle::Function.new(Fiddle::Handle::DEFAULT[name], [Fiddle::TYPE_VOIDP] * arguments.size, Fiddle::TYPE_INT).call(*arguments) }
+  call.call("pthread_create", id, nil, Fiddle::Handle::DEFAULT["strdup"], id).zero? or abort "no thread"
+  call.call("pthread_join", id.ptr, nil)
+end
+
 FINALIZER = proc { "z" * 1000 }
 Thread.report_on_exception = false
 trap("USR1") { "s" * 1000 }
 Integer(ARGV[0]).times do |round|
   threads = [Thread.new { 5.times { churn } }, Thread.new { descend(200) { churn } }, Thread.new { churn && raise }]
   victim = Thread.new { loop { churn && Thread.pass } }
+  foreign_thread
   Process.kill("USR1", Process.pid)
   (round % 5).zero? && GC.respond_to?(:compact) && RUBY_VERSION >= "3" ? GC.compact : GC.start
   threads.each { |thread| thread.join rescue nil }
