@@ -68,4 +68,6 @@ class MemoryReport:
     notes: list[str]  # what could not be measured
     dumps: list[str] = field(default_factory=list)  # oldest first; none for a running process
     pinned_by: list[PinningSite] = field(default_factory=list)  # if empty slots are a finding
-    native_sites: list[NativeSite] = field(default_factory=list)  # from `hunt --native`; most growth first
+    native_sites: list[NativeSite] = field(
+        default_factory=list
+    )  # from `hunt --native`; most recent growth first

@@ -103,6 +103,9 @@ class Parameters:
     # Each half of the time must have added this share of them. Warm-up adds only early, and garbage is only recent.
     native_half_share: float = 1 / 6
 
+    # A line that has added nothing for this share of the time may have stopped. Traffic has shorter lulls.
+    native_pause_share: float = 0.25
+
     # A line that has not grown is a finding if it is avoidable and takes this share of RSS, and this much.
     large_share: float = 1 / 3
     large_bytes: int = 20_000_000

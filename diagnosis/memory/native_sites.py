@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from heapgraph.common.frames import Stack, own_place, place_of
@@ -28,13 +29,17 @@ class Growths(NamedTuple):
     leaked_at: Collection[str]  # the lines that make Ruby objects which leak
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Group:
     """Stacks that are judged together."""
 
     stacks: list[list[NativeStack]]  # in each profile
     began: float
-    middle: float
+    ended: float
+
+    @property
+    def middle(self) -> float:
+        return (self.began + self.ended) / 2
 
     @property
     def sizes(self) -> list[int]:
@@ -59,6 +64,17 @@ class _Group:
             self.gain >= parameters.min_native_samples * SAMPLING_BYTES
             and is_most(self.gain, new)
             and all(len(half) > 1 and sum(half) >= parameters.native_half_share * new for half in halves)
+            and not self._has_stopped(parameters)
+        )
+
+    def _has_stopped(self, parameters: Parameters) -> bool:
+        """As a cache does once it is full. A job that runs now and then has paused as long before."""
+        times = sorted(
+            each.time for stack in self.stacks[-1] for each in stack.samples if each.time >= self.began
+        )
+        longest = max(after - before for before, after in pairwise([self.began, *times]))
+        return self.ended - times[-1] > max(
+            2 * longest, parameters.native_pause_share * (self.ended - self.began)
         )
 
     def leaders(self) -> list[tuple[NativeStack, int]]:
@@ -75,7 +91,7 @@ class _Group:
 def growing_sites(
     profiles: Sequence[NativeProfile], growths: Growths, parameters: Parameters
 ) -> list[NativeSite]:
-    """Most growth first. A line is certain if its own samples show a leak, and otherwise only inferred."""
+    """Most recent growth first. A line is certain if its own samples show a leak, and otherwise only inferred."""
     if len(profiles) < 2:
         return []
     began, ended = profiles[0].time or 0, profiles[-1].time or 0
@@ -87,11 +103,11 @@ def growing_sites(
         for at, each in enumerate(stacks):
             for stack in each:
                 groups.setdefault(key(stack), [[] for _ in profiles])[at].append(stack)
-        return [_Group(each, began, (began + ended) / 2) for each in groups.values()]
+        return [_Group(each, began, ended) for each in groups.values()]
 
     lines = grouped((each.stacks for each in profiles), lambda s: (_callee(s), own_place(s.ruby_frames)))
     certain = [each for each in lines if each.is_steady(parameters) and not _may_be_objects(each, growths)]
-    rest = [each for each in lines if not any(each is known for known in certain)]
+    rest = [each for each in lines if each not in certain]
     inferred = []
     if not certain or not is_most(sum(each.gain for each in certain), growths.native):
         # Many lines may call one method, each too seldom to have samples enough.
@@ -102,7 +118,9 @@ def growing_sites(
         inferred = [each for each in rising if not _may_be_objects(each, growths)]
         if not growths.is_level and not certain and not inferred:
             inferred = [each for each in rising if not _is_for_objects(each, growths)]
-    found = sorted([*((each, False) for each in certain), *((each, True) for each in inferred)], key=_by_gain)
+    found = sorted(
+        [*((each, False) for each in certain), *((each, True) for each in inferred)], key=_by_latest_gain
+    )
     leads = [_lead(group) for group, _ in found]
     return [
         _site(group, lead, is_inferred, advice_on(lead, _makes_kept_objects(lead, growths), beside=leads))
@@ -111,8 +129,8 @@ def growing_sites(
     ]
 
 
-def _by_gain(found: tuple[_Group, bool]) -> int:
-    return -found[0].gain
+def _by_latest_gain(found: tuple[_Group, bool]) -> int:
+    return -differences(found[0].sizes)[-1]
 
 
 def _callee(stack: NativeStack) -> Hashable:

@@ -59,6 +59,11 @@ def test_a_larger_healthy_caller_of_the_same_method_is_not_blamed(healthy):
     assert (found.suspects[0].app_line, found.suspects[0].no_line) == ("app.rb:1", None)
 
 
+def test_a_cache_that_filled_up_late_is_not_certain_but_a_periodic_job_is():
+    job = line(1, [time for start in (105, 135, 165) for time in spread(30, start, start + 1)])
+    assert blamed(diagnosis(job, line(2, spread(100, 100, 162)))) == [("app.rb:1", False)]
+
+
 def test_many_lines_with_few_samples_each_give_the_method_but_no_line_as_fact():
     found = diagnosis(*(line(number, spread(4 if number == 7 else 2)) for number in range(30)))
     assert blamed(found) == [("app.rb:7", True)]
