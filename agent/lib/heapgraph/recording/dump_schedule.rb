@@ -23,7 +23,7 @@ module Heapgraph
     REST = 20
     EARLY_REST = 5
     URGENT_REST = 2
-    # A routine dump needs this share of the live objects to have been allocated, beyond what timers allocate each second.
+    # A routine dump needs this share of the live objects to have been allocated, beyond what timers allocate each second, and each reading.
     WORK_SHARE = 0.25
     IDLE_OBJECTS = 50
     FLOOR_READINGS = 3
@@ -105,7 +105,7 @@ module Heapgraph
     def busy?
       since = @has_tried ? @last : @recent.first
       needed = @has_tried ? WORK_SHARE * GC.stat(:heap_marked_slots) : 0
-      @recent.last.work - since.work - (IDLE_OBJECTS * (Clock.now - since.time)) > needed
+      @recent.last.work - since.work - (IDLE_OBJECTS * (Clock.now - since.time) * (1 + (1.0 / @pace))) > needed
     end
 
     # The floor of the latest readings, so that a peak is no growth.

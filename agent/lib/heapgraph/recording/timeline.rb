@@ -30,7 +30,7 @@ module Heapgraph
     def add(kind, **fields)
       @writers << Thread.current
       sleep 0.001 while @is_thinning
-      text = "#{"\n" if @is_cut}#{line(kind, **fields)}"
+      text = "#{"\n" if @is_cut}#{Work.apart(at_most: 10_000) { line(kind, **fields) }}"
       return if @bytes + text.bytesize > @max_bytes && kind != "end"
 
       written = File.open(@path, File::WRONLY | File::APPEND | File::NOFOLLOW) { |file| file.binmode.write(text) }
