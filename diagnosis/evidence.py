@@ -136,19 +136,34 @@ def growing_containers(timeline: Timeline, since: float, parameters: Parameters)
 
 def rss_gain(timeline: Timeline, since: float, parameters: Parameters) -> int:
     """What RSS has gained and kept, in multiples of the noise that are too many for chance; otherwise 0."""
-    until, usual = math.inf, 0
-    if (
-        timeline.source == RECORDING
-    ):  # what a peak leaves behind is explained, and so is a level that it has had before
-        starts = (rise.time - rise.seconds for rise in timeline.rises.values())
-        until = min((start for start in starts if start >= since), default=until)
+    rss, usual = [each.rss_bytes for each in timeline.readings if each.time >= since and each.rss_bytes], 0
+    if timeline.source == RECORDING:  # its last dump may be a day old
+        rss = _rss_without_rises(timeline, since)
         usual = max((each.rss_bytes or 0 for each in timeline.readings if each.time < since), default=0)
-    rss = [each.rss_bytes for each in timeline.readings if since <= each.time <= until and each.rss_bytes]
     if len(rss) < parameters.min_readings:
         return 0
     edge = parameters.min_readings // 4
     gained = min(rss[-edge:]) - max(*rss[:edge], usual)
     return gained if gained >= parameters.notable_factor * parameters.ledger_noise(rss[0]) else 0
+
+
+def _rss_without_rises(timeline: Timeline, since: float) -> list[int]:
+    """What a rise adds is told with the peaks."""
+    spans = [
+        (rise.time - rise.seconds, rise.time if rise.is_over else math.inf)
+        for rise in timeline.rises.values()
+    ]
+    readings = [
+        (each.time, each.rss_bytes) for each in timeline.readings if each.time >= since and each.rss_bytes
+    ]
+    series = [rss for _, rss in readings[:1]]
+    excused = 0
+    for (before, earlier), (after, rss) in pairwise(readings):
+        is_in_a_rise = any(start <= after and before <= end for start, end in spans)
+        # Only a rise is excused, and only for as long as RSS keeps it.
+        excused = max(excused + (rss - earlier if is_in_a_rise else min(rss - earlier, 0)), 0)
+        series.append(rss - excused)
+    return series
 
 
 def busy_times(timeline: Timeline, since: float, parameters: Parameters) -> list[float]:

@@ -148,6 +148,9 @@ class Parameters:
     # Memory was short if this share of the limit was in use at the last reading, which may be a pace old.
     near_limit_share: float = 0.85
 
+    # Many processes live that near to their limit, but hardly any at this share.
+    at_limit_share: float = 0.97
+
     # RSS settles during this share of a process's work, and a dump within the second share is as good as its first.
     recorded_warm_up_share: float = 1 / 3
     early_dump_share: float = 0.15

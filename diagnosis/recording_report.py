@@ -5,7 +5,7 @@ from typing import Literal
 
 from heapgraph.common.timeline import Ending
 
-# `limit`: memory ran short, and no peak or leak explains that. `other`: memory was not short.
+# `limit`: memory ran short, and no peak or leak explains that. `other`: memory was not short when it was last seen.
 DeathCause = Literal["peak", "leak", "limit", "other", "unknown"]
 
 

@@ -1,6 +1,7 @@
 """Finds the processes of a recording in a folder on this machine."""
 
 import fcntl
+import os
 import time
 from contextlib import suppress
 from functools import cache
@@ -22,7 +23,14 @@ _START_TICKS_FIELD = 19  # of /proc/PID/stat, counted from the state
 
 def recorded_in(given: Path, folder: Path, progress: Progress) -> list[Recorded]:
     """`folder` is `given` itself, or where that archive was unpacked. Empty if it holds no recording."""
-    paths = [path for path in sorted(folder.rglob(FILE_NAME)) if "__MACOSX" not in path.parts]
+
+    def warn(error: OSError) -> None:
+        if isinstance(error, PermissionError):  # each folder is its user's own
+            progress.warn(f"Cannot read {error.filename}: {error.strerror}. So what is in it is left out.")
+
+    paths = sorted(
+        Path(top, FILE_NAME) for top, _, names in os.walk(folder, onerror=warn) if FILE_NAME in names
+    )
     check_size(len(paths), given)
     found, others = [], []
     for path in paths:

@@ -19,7 +19,7 @@ class AgentTest < Minitest::Test
     Dir.mktmpdir("hg") do |folder|
       command = [RbConfig.ruby, "--disable-gems", *options, "-I", LIB, "-rheapgraph", "-e", code]
       output, status = Open3.capture2e({ "HEAPGRAPH_SOCKETS" => folder, "RUBYOPT" => nil, **env }, *command, chdir: folder)
-      assert_equal success, status.success?, output
+      assert_equal success, status.exitstatus == 0, output
       output
     end
   end

@@ -39,6 +39,30 @@ class TestRecording < AgentTest
     assert_equal ["", (%w[exited] * 4) + ["running", nil]], [output, endings]
   end
 
+  def test_a_program_that_runs_in_at_exit_is_recorded_until_it_is_killed
+    File.write("#{@root}/server.rb", "at_exit { work_until { recorded('reading') > 3 }; Process.kill(:KILL, $$) }")
+    ruby(HELPERS, options: ["-r#{@root}/server.rb"], success: false, env: { "HEAPGRAPH_RECORD" => @folder, "HEAPGRAPH_RECORD_EVERY" => "0.1s" })
+    assert_equal [1, []], [timelines.size, timelines[0].filter_map { |record| record["ending"] }]
+  end
+
+  def test_the_last_word_is_written_beside_busy_threads_and_without_privileges
+    record(<<~RUBY)
+      work_until { recorded("reading") > 0 }
+      Process::Sys.setuid(65_534) if Process.uid.zero?
+      8.times { Thread.new { loop {} } }
+    RUBY
+    assert_equal "exited", timelines[0].last["ending"]
+  end
+
+  def test_a_fork_keeps_the_release_that_it_runs
+    record(<<~RUBY, HEAPGRAPH_RELEASE: "v1")
+      work_until { recorded("reading") > 0 }
+      ENV["HEAPGRAPH_RELEASE"] = "v2"
+      Process.wait(fork { work_until { recorded("reading") > 0 } })
+    RUBY
+    assert_equal(%w[v1 v1], timelines.map { |records| records[0]["release"] })
+  end
+
   def test_a_fork_that_is_over_within_a_pace_leaves_nothing
     record("5.times { Process.wait(fork { exit! }) }; work_until { recorded('reading') > 0 }", HEAPGRAPH_RECORD_EVERY: "1h")
     assert_equal([false], timelines.map { |records| records[0]["is_fork"] })

@@ -127,8 +127,8 @@ end
 
 # Describes each process of a recording. Then it sends the files that are asked for, by a process's number and a name.
 def serve_recording(root)
-  Dir.children(root)
-  names = Dir.glob("**/timeline.jsonl", base: root).sort.map { |path| File.dirname(path) }
+  closed = Dir.children(root).select { |name| File.directory?(File.join(root, name)) && !File.readable?(File.join(root, name)) }
+  names = Dir.glob("**/timeline.jsonl", base: root).sort.map { |path| File.dirname(path) } + closed
   say(processes: names.size, time: Time.now.to_f, boot: proc_file("sys", "kernel/random/boot_id")[/\S+/])
   names.each { |name| say(describe_recorded(root, name)) }
   while (line = $stdin.gets)

@@ -12,7 +12,7 @@ from heapgraph.diagnosis.report import ProcessReport
 _UNNAMED = {
     "peak": "by a peak that no request or line stands out in",
     "limit": "when memory ran short, with no peak or leak that explains it",
-    "other": "with memory to spare, so probably for another reason",
+    "other": "with memory to spare when last seen, so by one sudden allocation or for another reason",
     "unknown": "for no reason that the recording shows",
 }
 

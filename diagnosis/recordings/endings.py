@@ -33,8 +33,11 @@ def _fate(process: Recorded, latest: float, last_start: float, parameters: Param
     timeline = process.timeline
     if timeline.ending == "exited":
         return "exited"
-    if process.is_alive is not None:
-        return "running" if process.is_alive else "killed"
+    if process.is_alive:
+        return "running"
+    is_gone = process.is_alive is False
+    if is_gone and process.is_original:
+        return "killed"
     pace, last = timeline.origin.pace if timeline.origin else 0, timeline.last_time
     missed, silent = (
         parameters.missed_paces * pace,
@@ -46,7 +49,11 @@ def _fate(process: Recorded, latest: float, last_start: float, parameters: Param
         )
     # Copying takes time, so only a long silence, or a successor, shows that others went on without it.
     is_outlived = latest - last > (silent if last_start > last else parameters.copying_factor * silent)
-    was_dying = is_rising(timeline) or is_short_of_memory(timeline, parameters)
-    if is_outlived or (was_dying and process.seen_at - last > missed):
+    limit = timeline.limit
+    was_dying = is_rising(timeline) or bool(
+        limit and limit.used_bytes >= parameters.at_limit_share * limit.bytes
+    )
+    # Any two of these. Alone, each also holds for a process that lived on when the copy had been made.
+    if is_outlived or sum((is_gone, was_dying, process.seen_at - last > missed)) > 1:
         return "killed"
-    return "unsure" if was_dying or process.seen_at - last > silent else "running"
+    return "unsure" if is_gone or was_dying or process.seen_at - last > silent else "running"

@@ -85,7 +85,10 @@ class Member:
             return False
         if self.leak:
             return not other.is_killed or other.leaks_like(self) or is_rising(other.timeline)
-        return stays_below(other.course, self.course.last_bytes, self.parameters)
+        is_later_release = (
+            other.release != self.release and other.timeline.first_time > self.timeline.first_time
+        )
+        return not is_later_release and stays_below(other.course, self.course.last_bytes, self.parameters)
 
 
 def summarise(members: Sequence[Member], bystanders: int) -> Recording:
@@ -148,7 +151,12 @@ def _cause(member: Member, leaking: Sequence[Member]) -> tuple[_Cause, bool]:
     course, is_short = member.course, is_short_of_memory(member.timeline, member.parameters)
     fatal = next((peak for peak in member.diagnosis.peaks if peak.is_fatal), None)
     sibling = member if member.leak else next((each for each in leaking if member.leaks_like(each)), None)
-    if fatal and (fatal.name or fatal.app_line):
+    # It may have been stopped for another reason in the middle of a rise. That could have doubled unseen, though.
+    limit, reach = (
+        member.life.limit_bytes or 0,
+        (member.life.used_bytes or 0) + (fatal.rise_bytes if fatal else 0),
+    )
+    if fatal and (fatal.name or fatal.app_line) and reach >= member.parameters.near_limit_share * limit:
         return ("peak", fatal.name or fatal.app_line), False
     if is_short is False:
         return ("other", None), False

@@ -46,6 +46,11 @@ module Heapgraph
         nil
       end
 
+      # Ruby's own messages may quote the application's objects.
+      def without_data(error)
+        Error === error || SystemCallError === error ? describe(error) : error.class.to_s
+      end
+
       def describe(error)
         (SystemCallError === error ? error.class.new.message : error.message).lines.first.to_s.chomp
       end

@@ -7,8 +7,8 @@ module Heapgraph
   # `syscall` keeps the lock, and these files never block.
   module Linux
     SYSTEM_CALLS = {
-      "x86_64-linux" => { openat: 257, read: 0, close: 3, fstatfs: 138, getrusage: 98, gettid: 186 },
-      "aarch64-linux" => { openat: 56, read: 63, close: 57, fstatfs: 44, getrusage: 165, gettid: 178 }
+      "x86_64-linux" => { openat: 257, read: 0, write: 1, close: 3, fstatfs: 138, getrusage: 98, gettid: 186 },
+      "aarch64-linux" => { openat: 56, read: 63, write: 64, close: 57, fstatfs: 44, getrusage: 165, gettid: 178 }
     }[RUBY_PLATFORM[/\A\w+-linux(?=\z|-gnu\z|-musl\z)/]]&.freeze
     SYSCALL = Kernel.method(:syscall)
     AT_FDCWD = -100
@@ -33,6 +33,11 @@ module Heapgraph
         end
       rescue SystemCallError
         nil
+      end
+
+      # Writes `text`, which has no NUL, and lets no other thread run. Returns how many bytes were written.
+      def write(file, text)
+        SYSTEM_CALLS ? call(:write, file.fileno, +text, text.bytesize) : file.syswrite(text)
       end
 
       # The sizes on the lines of `path` that begin with `names`. A copy never collects, so this leaves little garbage.

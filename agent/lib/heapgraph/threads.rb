@@ -18,7 +18,7 @@ module Heapgraph
 
     LIST = Thread.method(:list)
     JOIN = Thread.instance_method(:join)
-    CLEAN_UP_SECONDS = 1.5
+    CLEAN_UP_SECONDS = 1
 
     def self.own
       LIST.call.keep_if { |thread| thread.thread_variable?(:heapgraph) }
@@ -41,6 +41,8 @@ module Heapgraph
 
     # Runs the block on a thread of the agent's, and gives its value or raises its error.
     def self.aside
+      return yield if Thread.current.thread_variable?(:heapgraph) # while Ruby exits, no thread can be started
+
       error = nil
       value = start do
         yield

@@ -22,10 +22,12 @@ class Fleet:
     def real(self):
         return _write(shutil.copytree(KILLED, self.folder / KILLED.name), RECORDS, day=0)
 
-    def add(self, day, *, leaks=True, ending=None, in_peak=False, **start):
+    def add(self, day, *, leaks=True, ending=None, in_peak=False, limit=60_000_000, **start):
         """Without dumps. One that does not leak keeps its first RSS, and one `in_peak` ends in the export."""
         export = next(each for each in RECORDS if each["kind"] == "rise")
         level = {} if leaks else dict.fromkeys(("rss_bytes", "used_bytes", "peak_rss_bytes"), 20_000_000)
+        if in_peak:
+            level |= {"limit_bytes": limit}
         records = [RECORDS[0] | {"host": f"web.{(number := next(self._numbers))}"} | start]
         for record in RECORDS[: RECORDS.index(export) + 1] if in_peak else RECORDS:
             if record["kind"] == "reading" or (record["kind"] == "rise" and leaks):

@@ -90,6 +90,11 @@ def test_deaths_are_grouped_and_the_deploy_is_named(graph, cli, fleet):
     assert "It began with release v41" in text
 
 
+def test_a_death_in_a_rise_far_below_the_limit_is_not_the_peaks(graph, fleet):
+    fleet.add(0, in_peak=True, limit=4_000_000_000)
+    assert causes(graph.leaks(fleet.folder)) == [("other", None, 1)]
+
+
 def test_a_leak_that_every_release_has_is_put_down_to_none(graph, fleet):
     fleet.real()
     fleet.add(-1, release="v41")

@@ -84,7 +84,7 @@ module Heapgraph
       answers.write("declined\t#{e.message}\t#{e.hint}\n")
     rescue Exception => e
       Errors.log(e)
-      answers.write("error\t#{Errors.describe(e)}\n")
+      answers.write("error\t#{Errors.without_data(e)}\n")
     end
 
     def value_of(answer)

@@ -31,10 +31,10 @@ module Heapgraph
       make_room(@timeline_bytes, @max_bytes, "a time line", surplus: surplus_processes, spare: middles + ended_dumps + ended_processes)
     end
 
-    # Returns how many bytes the dump may take. The caller holds the lock on dumping, so every unfinished file is stale.
+    # Returns how many bytes the dump may take.
     def make_room_for_dump(bytes, folder)
       own = @processes.find { |process| process.path == folder.b }
-      surplus = @processes.map(&:parts) + (own ? middle_of(own.series, MAX_SERIES - 1) + own.peak_dumps[0...(1 - MAX_PEAK_DUMPS)] : [])
+      surplus = [*@ended, *own].uniq.map(&:parts) + (own ? middle_of(own.series, MAX_SERIES - 1) + own.peak_dumps[0...(1 - MAX_PEAK_DUMPS)] : [])
       spare = middles + ended_dumps + (own ? middle_of(own.series, DUMPS_FOR_A_VERDICT - 1) : [])
       make_room(bytes, @max_bytes * DUMPS_SHARE, "a dump", surplus: surplus, spare: spare + ended_processes)
     end

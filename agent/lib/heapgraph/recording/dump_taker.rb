@@ -21,8 +21,12 @@ module Heapgraph
       @timeline = timeline
     end
 
-    # Whether this process is one of the few, or has just become one. It stays so for life.
+    # Whether this process is one of the few, or has just become one. One that has stopped growing makes way, once it has a series.
     def stands_for_others?(reason)
+      if reason == :routine && @place == @places[:growth] && @counts[""] >= DiskBudget::DUMPS_FOR_A_VERDICT
+        @place.release
+        @place = nil
+      end
       return @place.take if @place
 
       @place = @places.values_at(:routine, reason).find(&:take)

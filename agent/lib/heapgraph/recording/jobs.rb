@@ -54,9 +54,13 @@ module Heapgraph
       end
     end
 
+    def due_at_exit?
+      @dumping_for_growth || @schedule.due_at_exit?
+    end
+
     # A process that has grown gets the dump that is under way, or one more, if that can be done by `deadline`.
     def finish(deadline)
-      Threads.finish(@job, @dumping_for_growth || @schedule.due_at_exit? ? deadline - Clock.now : 0) if @job
+      Threads.finish(@job, deadline - Clock.now) if @job
       return unless @schedule.due_at_exit? && Clock.now + @schedule.seconds < deadline
 
       Threads.within(deadline - Clock.now) { sleep 0.1 until @dumps.in_turn { dump(at_exit: true) } || Clock.now + @schedule.seconds > deadline }
@@ -123,14 +127,13 @@ module Heapgraph
       @search = Threads.start { with_notice("no tracking", "No line was searched for") { LineSearch.new(@timeline, @pace).run(addresses) } }
     end
 
-    # Returns whether the block succeeded. Ruby's own errors may quote the application's data, so only their class is recorded.
+    # Returns whether the block succeeded.
     def with_notice(code, consequence)
       yield
       true
     rescue StandardError => e
       Errors.log(e)
-      cause = Error === e || SystemCallError === e ? Errors.describe(e) : e.class
-      @timeline.add("notice", code: code, text: "#{consequence}: #{cause}.#{" #{e.hint}" if Declined === e}") unless @noticed.include?(code)
+      @timeline.add("notice", code: code, text: "#{consequence}: #{Errors.without_data(e)}.#{" #{e.hint}" if Declined === e}") unless @noticed.include?(code)
       @noticed |= [code]
       false
     end

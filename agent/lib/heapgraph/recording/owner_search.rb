@@ -10,6 +10,7 @@ module Heapgraph
     MAX_HOPS = 4
     MAX_LINKS = 6
     MAX_HASH_SIZE = 1000
+    COPY_BYTES = 16 << 20
     PASS_SECONDS = 1 # of processor time
 
     # The links to the container, then those to its owner, and so on towards a module or a global.
@@ -34,15 +35,31 @@ module Heapgraph
       @deadline = Clock.thread_time + PASS_SECONDS
     end
 
-    # Reading a deprecated constant or global warns, and $VERBOSE is the whole process's. So it is changed for moments only.
     def search
-      Errors.without_warnings(nil) { Names.each_global { |name, value| compare(value, nil, name) } }
-      ObjectSpace.each_object(Module).to_a.each { |mod| Errors.without_warnings(nil) { Errors.suppress { in_module(mod) } } }
+      @links = anchors
       in_objects if @links.empty?
       @links.partition { |link| !(Proc === link.owner) }.flatten(1).first(MAX_LINKS) # every block in a scope shares its variables
     end
 
     private
+
+    # Reading a deprecated constant or global warns, and $VERBOSE is the whole process's. So a copy reads them.
+    def anchors
+      (limit = MemoryLimit.new).require_memory(COPY_BYTES, "searching for a container's owner")
+      found = ForkedTask.new([], seconds: Memory::TIMEOUT_SECONDS, watch: limit.method(:watch)).run { anchors_as_text }.split("\0").each_slice(2)
+      return [] if found.none?
+
+      modules = found.to_h { |address, _| [address.to_i, nil] }
+      ObjectSpace.each_object(Module) { |mod| Core.address(mod).then { |address| modules[address] = mod if modules.key?(address) } }
+      found.map { |address, name| Link.new(modules[address.to_i], name.force_encoding(Encoding::UTF_8)) }
+    end
+
+    def anchors_as_text
+      $VERBOSE = nil
+      Names.each_global { |name, value| compare(value, nil, name) }
+      ObjectSpace.each_object(Module) { |mod| Errors.suppress { in_module(mod) } }
+      @links.first(MAX_LINKS).map { |link| "#{link.owner ? Core.address(link.owner) : 0}\0#{link.name.b}" }.join("\0")
+    end
 
     def in_module(mod)
       CONSTANTS.bind_call(mod, false).each do |name|

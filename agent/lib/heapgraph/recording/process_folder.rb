@@ -30,7 +30,7 @@ module Heapgraph
     # Oldest first.
     def self.all_in(root)
       Dir.children(root).map(&:b).grep(NAME).sort.filter_map do |name|
-        Errors.suppress { new(File.join(root.b, name)) } if File.lstat(File.join(root.b, name)).then { |stat| stat.directory? && stat.owned? }
+        Errors.suppress { new(File.join(root.b, name)) } if File.lstat(File.join(root.b, name)).directory?
       rescue Errno::ENOENT
         nil
       end
@@ -58,7 +58,6 @@ module Heapgraph
       Lock.held?(File.join(@path, LOCK_NAME)) || (!exited? && Clock.epoch - @timeline.mtime.to_f < 3 * pace)
     end
 
-    # A process that is stopped after growing writes a dump after its `end`, so this is false for that too.
     def exited?
       File.binread(File.join(@path, Timeline::FILE_NAME), LAST_LINE_BYTES, [@timeline.size - LAST_LINE_BYTES, 0].max).to_s.end_with?("\"exited\"}\n")
     end

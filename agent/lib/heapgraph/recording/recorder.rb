@@ -9,50 +9,55 @@ module Heapgraph
     MOVED_SHARE = 0.02 # of RSS: a reading is written out of turn when it has moved this far
     RETRY_PACES = 30 # after the folder could not be written
     # A stop must not outlast the ten seconds that Docker allows.
-    EXIT_SECONDS = 8
-    LAST_WORD_SECONDS = 3
+    EXIT_SECONDS = 7
+    # A fork that has loaded this share more files than its parent had has loaded the application anew.
+    RELOADED_SHARE = 0.2
 
-    attr_reader :pid
+    attr_reader :pid, :release
 
-    def initialize(settings, is_fork:)
+    def initialize(settings, parent: nil)
       @settings = settings
       @pace = settings.pace
       @pid = Process.pid
-      @is_fork = is_fork
+      @is_fork = !parent.nil?
+      @release = parent&.release
+      @inherited_files = $LOADED_FEATURES.size
       @command = Identity.command
       # A server may fork for each job, and those that are over in a moment would only fill the folder.
-      @begin_at = Clock.now + (is_fork ? @pace : [@pace, 1].min)
+      @begin_at = Clock.now + (@is_fork ? @pace : [@pace, 1].min)
       @read_at = 0
       @schedule = DumpSchedule.new(@pace)
-      @jobs = RecordingJobs.new(settings, @schedule, "#{@command}#{"-fork" if is_fork}".gsub(/\W+/, "_")[0, 63])
+      @jobs = RecordingJobs.new(settings, @schedule, "#{@command}#{"-fork" if @is_fork}".gsub(/\W+/, "_")[0, 63])
       @watcher = PeakWatcher.join(:recording)
       @rises = @watcher && RiseLog.new(@watcher)
       @timeline = @lock = @thread = @room = nil
       @rss = @rss_at_room = 0
-      @is_checked = @is_ending = @is_paused = @has_failed = false
+      @is_checked = @is_paused = @has_failed = false
     end
 
+    # Ruby ends this thread after every `at_exit`, in which whole servers may run. So that is the time for the last word.
     def start
       @thread = Threads.start do
-        step
-        until @is_ending
+        loop do
+          step
           sleep pause unless @rises&.news? && @timeline
           Deadlock.step_aside
-          step unless @is_ending
         end
+      ensure
+        @is_checked ? note_ending("exited") : check_at_exit
       end
       @watcher&.listener = @thread
       Thread.pass until @thread.stop? # as for the Listener's thread
     end
 
     def step
-      check_folder unless @is_checked
+      check_folder.then { @is_checked = true } unless @is_checked
       begin_folder if !@timeline && (Clock.now >= @begin_at || (@rises&.news? && !@has_failed))
       return unless @timeline
 
       Work.apart(at_most: 100_000) { @rises.write_to(@timeline) } if @rises&.news?
       read
-      @jobs.start_next(@watcher)
+      @jobs.start_next(@watcher) unless @is_paused
     rescue Errno::ENOENT => e # somebody has deleted the folder
       give_up(e, @timeline ? 1 : RETRY_PACES)
     rescue SystemCallError, Declined => e
@@ -62,36 +67,32 @@ module Heapgraph
       sleep @pace
     end
 
-    # A disk that hangs must not keep the process from exiting, so a thread writes, and the wait for it is short.
     def note_ending(ending)
       @is_paused = ending != "running"
-      Threads.within(LAST_WORD_SECONDS) { write_ending(ending) } if @timeline
+      @timeline&.at_once do
+        Errors.suppress { @rises&.write_to(@timeline, is_last: true) }
+        write_reading(Memory.status)
+        @timeline.add("end", ending: ending)
+      end
     end
 
-    # A copy that outlived the process would fall to whichever process has pid 1, so they are all ended.
-    def finish
-      deadline = Clock.now + EXIT_SECONDS
-      @is_ending = true
-      Threads.finish(@thread.wakeup, LAST_WORD_SECONDS) if @thread&.alive?
+    # A supervisor that loses patience meanwhile has not killed it for its memory, so the last word comes first.
+    def dump_at_exit
+      return unless @timeline && @jobs.due_at_exit?
+
       note_ending("exited")
-      PeakWatcher.leave(:recording)
-      @jobs.finish(deadline) if @timeline
-      Children.end_copies
+      @jobs.finish(Clock.now + EXIT_SECONDS)
+      note_ending("running")
     end
 
     # In a forked child, which must not keep its parent's locks.
     def abandon
       @lock&.release
+      @timeline&.close
       @jobs.abandon
     end
 
     private
-
-    def write_ending(ending)
-      @rises&.write_to(@timeline, is_last: true)
-      write_reading(Memory.status)
-      @timeline.add("end", ending: ending)
-    end
 
     def pause
       return SNAPSHOT_SLEEP_SECONDS if @timeline && @watcher&.waiting_rises&.any?
@@ -105,35 +106,41 @@ module Heapgraph
       raise Errno::EACCES unless File.writable?(@settings.folder)
     rescue Errno::EEXIST # another process was quicker, or it is a file
       raise Errno::ENOTDIR unless File.directory?(@settings.folder)
-    ensure
-      @is_checked = true
+    end
+
+    # Even a program that is over in a moment is told that it could not have recorded.
+    def check_at_exit
+      check_folder
+    rescue SystemCallError => e
+      Recording.warn_once(e)
     end
 
     def begin_folder
       check_folder
-      release = prepare_in_copy
+      @release = nil if @is_fork && $LOADED_FEATURES.size > @inherited_files * (1 + RELOADED_SHARE)
+      prepare_in_copy
       Dir.mkdir(folder = File.join(@settings.folder, ProcessFolder.new_name), 0o700)
       (@lock = Lock.new(File.join(folder, ProcessFolder::LOCK_NAME))).take
       timeline = Timeline.new(folder, @settings, {
-                                pid: @pid, command: @command, host: Identity.host, release: release, is_fork: @is_fork, pace: @pace,
+                                pid: @pid, command: @command, host: Identity.host, release: @release, is_fork: @is_fork, pace: @pace,
                                 inode: File.stat(folder).ino, **Identity.of_process
                               })
-      File.write(File.join(folder, ".gitignore"), "*\n", perm: 0o600)
       @jobs.begin(folder, @timeline = timeline)
+      File.write(File.join(folder, ".gitignore"), "*\n", perm: 0o600)
     rescue SystemCallError
       Errors.suppress { ProcessFolder.remove_unused(folder) } if folder && !@timeline
       raise
     end
 
-    # Returns the release. Near its memory limit a process cannot fork, and then its last moments matter most.
+    # Makes room, and finds the release. Near its memory limit a process cannot fork, and then its last moments matter most.
     def prepare_in_copy
       return if (MemoryLimit.new.room&.bytes || Float::INFINITY) < Dump::COPY_BYTES
 
       release = ForkedTask.new([], seconds: Memory::TIMEOUT_SECONDS).run do
         DiskBudget.new(@settings).make_room_for_timeline
-        Errors.suppress { Identity.release }
+        Errors.suppress { Identity.release } unless @release
       end
-      release unless release.empty?
+      @release = release unless release.empty?
     rescue Declined
       raise
     rescue Error, NotImplementedError, Errno::ENOMEM, Errno::EAGAIN => e
@@ -142,7 +149,7 @@ module Heapgraph
 
     def read
       is_due = Clock.now >= @read_at
-      return unless (is_due || @watcher&.rising?) && !@is_paused && !@is_ending
+      return unless (is_due || @watcher&.rising?) && !@is_paused
 
       Work.apart(at_most: 300) do
         status = Memory.status
@@ -154,6 +161,7 @@ module Heapgraph
 
     def take_stock(rss)
       @read_at = Clock.now + @pace
+      @timeline.check_exists
       @lock.take
       @room, @rss_at_room = MemoryLimit.new.room, rss
       @schedule.note(rss, @room&.bytes, Work.allocated_objects)
@@ -175,7 +183,8 @@ module Heapgraph
     def give_up(error, paces)
       Recording.warn_once(error) unless @timeline
       @lock&.release
-      @has_failed = true
+      @timeline&.close
+      @has_failed = @is_checked = true
       @timeline = nil
       @watcher&.snapshots_wanted = 0 unless PeakWatcher.hunted?
       @begin_at = Clock.now + (paces * @pace)

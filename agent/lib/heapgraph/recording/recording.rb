@@ -13,8 +13,8 @@ module Heapgraph
       def start
         @settings = RecordingSettings.new
         [Kernel, Kernel.singleton_class, Process.singleton_class].each { |owner| Hooks.wrap(owner, "exit!", LEAVING) }
-        at_exit { Errors.suppress { own&.finish } }
-        @recorder = Recorder.new(@settings, is_fork: false).tap(&:start)
+        at_exit { Errors.suppress { own&.dump_at_exit } }
+        @recorder = Recorder.new(@settings).tap(&:start)
       rescue StandardError => e
         warn_once(e)
       end
@@ -23,7 +23,7 @@ module Heapgraph
         return unless @recorder
 
         @recorder.abandon
-        @recorder = Recorder.new(@settings, is_fork: true).tap(&:start)
+        @recorder = Recorder.new(@settings, parent: @recorder).tap(&:start)
       end
 
       # Around a call that ends the program and runs no `at_exit`. Without a last word, it would pass for killed.

@@ -21,26 +21,31 @@ module Heapgraph
       @thin_at = [THINNED_FROM_BYTES, @max_bytes / 2].min
       @is_cut = @is_thinning = false
       @writers = []
-      File.open(@path, File::WRONLY | File::CREAT | File::EXCL, 0o600) do |file|
-        @bytes = file.binmode.write(line("start", format: FORMAT, source: "recording", **start))
-      end
+      @last_writer = nil
+      @bytes = 0
+      @descriptor = open(@path, File::CREAT | File::EXCL)
+      add("start", format: FORMAT, source: "recording", **start)
     end
 
-    # The file is opened for each record, since the application may close any descriptor and reuse its number.
     def add(kind, **fields)
       @writers << Thread.current
       sleep 0.001 while @is_thinning
       text = "#{"\n" if @is_cut}#{Work.apart(at_most: 10_000) { line(kind, **fields) }}"
-      return if @bytes + text.bytesize > @max_bytes && kind != "end"
-
-      written = File.open(@path, File::WRONLY | File::APPEND | File::NOFOLLOW) { |file| file.binmode.write(text) }
-      @bytes += written
-      @is_cut = false
-    rescue SystemCallError
-      @is_cut = true
-      raise
+      append(text) if @bytes + text.bytesize <= @max_bytes || kind == "end"
     ensure
       @writers.delete(Thread.current)
+    end
+
+    # The block's records do not wait for Ruby's lock, as beside busy threads that would delay an exit by seconds.
+    def at_once
+      @last_writer = Thread.current
+      yield
+    ensure
+      @last_writer = nil
+    end
+
+    def check_exists
+      File.stat(@path)
     end
 
     # A reader sees the old file or the new. While another thread appends, this is left to the next call.
@@ -48,18 +53,42 @@ module Heapgraph
       return if @bytes < @thin_at
 
       @is_thinning = true
-      return if @writers.any?
-
-      text = Thinning.new(File.binread(@path)).within(@max_bytes / 3)
-      File.open("#{@path}.part", File::WRONLY | File::CREAT | File::TRUNC | File::NOFOLLOW, 0o600) { |file| file.binmode.write(text) }
-      File.rename("#{@path}.part", @path)
-      @bytes = text.bytesize
-      @thin_at = [@thin_at, 2 * @bytes].max.clamp(0, @max_bytes * 2 / 3)
+      replace(Thinning.new(File.binread(@path)).within(@max_bytes / 3)) if @writers.empty?
     ensure
       @is_thinning = false
     end
 
+    def close
+      @descriptor.close
+    end
+
     private
+
+    def open(path, flags)
+      Descriptor.new(File.open(path, File::WRONLY | File::APPEND | File::NOFOLLOW | flags, 0o600))
+    end
+
+    # The file stays open, so that a process which drops its privileges can still write. A daemon may close it, though.
+    def append(text)
+      @descriptor = open(@path, 0) unless @descriptor.ours?
+      written = @last_writer == Thread.current ? Linux.write(@descriptor.io, text) : @descriptor.io.syswrite(text)
+      @bytes += written
+      raise Errno::ENOSPC if (@is_cut = written < text.bytesize)
+    end
+
+    def replace(text)
+      other = open("#{@path}.part", File::CREAT | File::TRUNC)
+      raise Errno::ENOSPC if other.io.syswrite(text) < text.bytesize
+
+      Thread.handle_interrupt(Linux::UNINTERRUPTED) do
+        File.rename("#{@path}.part", @path)
+        @descriptor, other = other, @descriptor
+        @bytes = text.bytesize
+      end
+      @thin_at = [@thin_at, 2 * @bytes].max.clamp(0, @max_bytes * 2 / 3)
+    ensure
+      other&.close
+    end
 
     def line(kind, **fields)
       json = Json.generate(kind: kind, time: Clock.epoch, **fields.compact).b
