@@ -105,21 +105,10 @@ def test_real_leaks_inside_ruby_and_oj_and_planted_ones_through_ffi(tmp_path):
 
 
 @pytest.mark.extended
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("version", "flags"),
-    [
-        ("4.0", ["--yjit"]),
-        *(
-            pytest.param(version, flags, marks=pytest.mark.exhaustive)
-            for version, flags in [
-                (None, ["--yjit"]),
-                ("3.2", []),
-                ("3.3", ["--yjit"]),
-                ("3.4", ["--yjit"]),
-                ("3.4", []),
-            ]
-        ),
-    ],
+    [("3.2", []), ("3.4", []), *((each, ["--yjit"]) for each in (None, "3.3", "3.4", "4.0"))],
 )
 def test_other_rubies(tmp_path, version, flags):
     report = report_on(tmp_path, "pointers", "template", "strings", version=version, flags=flags)

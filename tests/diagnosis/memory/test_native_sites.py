@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from heapgraph.api.hunt.loop import _is_plain
 from heapgraph.cli.render.memory import native_words
 from heapgraph.common import native_profile
 from heapgraph.common.native_profile import SAMPLING_BYTES, NativeProfile, NativeSample, NativeStack
@@ -69,6 +70,12 @@ def test_many_lines_with_few_samples_each_give_the_method_but_no_line_as_fact():
     assert blamed(found) == [("app.rb:7", True)]
     assert (found.suspects[0].app_line, found.suspects[0].no_line) == (None, "few samples")
     assert "through Pixels.scale, probably called at app.rb:7" in native_words(found.memory.native_sites[0])
+
+
+def test_a_hunt_goes_on_while_the_line_is_only_inferred():
+    fast = (10, 20, 30)
+    assert _is_plain(diagnosis(line(1, spread(300)), native=fast))
+    assert not _is_plain(diagnosis(*(line(number, spread(4)) for number in range(75)), native=fast))
 
 
 def test_rubys_own_allocations_count_only_beyond_what_its_objects_gained():
