@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import shutil
 import subprocess
 import threading
 import time
@@ -216,12 +215,14 @@ def killing_at(master, limit):
 @exhaustive
 @pytest.mark.timeout(3600)
 def test_a_redmine_cluster_that_is_killed_at_its_limit(graph, tmp_path, tmp_path_factory):
-    limit = 270_000_000
+    limit = 400_000_000
     env = settings(tmp_path / "live", "2s", HEAPGRAPH_LIMIT=str(limit), WEB_CONCURRENCY="2")
     with redmine(tmp_path_factory, "audit", env=env) as app, killing_at(app.pid, limit) as killed:
         while not killed:
-            with suppress(subprocess.CalledProcessError):  # a request dies with its worker
-                app.serve(100)
-        report = graph.leaks(shutil.copytree(tmp_path / "live", tmp_path / "copy"))
+            with suppress(subprocess.CalledProcessError, OSError):  # a request dies with its worker
+                app.serve(20)
+                for _ in range(500):  # long addresses, or it would take an hour
+                    app.get(f"/robots.txt?{'q=' + 'x' * 9000}")
+        report = graph.leaks(tmp_path / "live")
     assert "RequestAudit" in report.suspects[0].holders[0].path and "plants.rb" in report.suspects[0].app_line
     assert (report.verdict, causes(report)[0][0]) == ("leak", "leak")

@@ -15,8 +15,9 @@ module Heapgraph
     STEP_SHARE = 0.15
     MIN_STEP_BYTES = 8_000_000
     MIN_GAIN_BYTES = 2_000_000
-    # What a dump needs while it runs, with a margin.
-    ROOM_SHARE = 0.2
+    # What a dump needs while it runs. A busy Rails server writes to a third of its pages meanwhile, but to few that have leaked.
+    ROOM_SHARE = 0.4
+    ROOM_SHARE_OF_GROWTH = 0.1
     ROOM_BYTES = 16_000_000
     # Between two dumps lie this many times the duration of the first, at the usual pace: in general,
     # while a verdict still lacks some, and where room is running out.
@@ -41,7 +42,8 @@ module Heapgraph
 
     # Called with each reading. `room` is what is left below the memory limit.
     def note(rss, room, work)
-      spare = room && (room - (rss * ROOM_SHARE) - ROOM_BYTES)
+      warm = [rss, @first&.rss].compact.min
+      spare = room && (room - (warm * ROOM_SHARE) - ((rss - warm) * ROOM_SHARE_OF_GROWTH) - ROOM_BYTES)
       @recent = [*@recent.last(FLOOR_READINGS - 1), Mark.new(Clock.now, rss, spare, work)]
       @loaded_at = Clock.now if @loaded_files != (@loaded_files = $LOADED_FEATURES.size)
       @last = @recent.last if !@first && (!@last || (@loaded_at >= @recent.last.time && Clock.now - @born < WARM_UP.end * @pace))
