@@ -37,7 +37,9 @@ def largest_holders(dump: Path, limit: int, memory: int | None) -> list[LargeHol
         for row in _piles(tables, structure, _MIN_SHARE * total).tolist():
             shown = int(structure.visible[row])
             is_applications = not (
-                namer.has(shown, Trait.INTERNAL) or namer.type(shown) in ("ROOT", *MODULE_TYPES)
+                namer.has(shown, Trait.INTERNAL)
+                or namer.has(shown, Trait.BOOKKEEPING)
+                or namer.type(shown) in ("ROOT", *MODULE_TYPES)
             )
             if (
                 is_applications

@@ -22,8 +22,9 @@ end
 def test_each_pile_is_named_once_past_its_wrappers(tmp_path):
     with ruby_process(PILES) as target, heapgraph.attach(target.pid) as process:
         process.dump(tmp_path / "1.json")
-    found = largest_holders(tmp_path / "1.json", 5, None)
-    assert [(each.path, each.length, each.retained_bytes // 1_000_000) for each in found] == [
+    found = largest_holders(tmp_path / "1.json", 9, None)
+    assert not any("Heapgraph" in each.path for each in found)
+    assert [(each.path, each.length, each.retained_bytes // 1_000_000) for each in found[:5]] == [
         ("App::WRAPPED → Wrapper @rows[:all] → Array", 9000, 9),
         ("App::LOG → String", 7_000_000, 7),
         ("App::BACKLOG → Thread::Queue", 5000, 5),
