@@ -263,7 +263,7 @@ def decode(lines: Iterable[str | bytes]) -> list[Timeline]:
     """One time line for each `start` record: a second hunt into the same folder appends its own."""
     timelines: list[Timeline] = []
     is_cut = False
-    for line in lines:
+    for line in (each for each in lines if each.strip()):
         if timelines and is_cut:  # only the last line may be incomplete without being damage
             timelines[-1].damaged_lines += 1
         try:
