@@ -116,6 +116,16 @@ class TestRecording < AgentTest
     assert(written.all? { |text| text.include?("hunter2") })
   end
 
+  def test_watching_leaves_an_idle_process_little_to_collect
+    assert_operator ruby(<<~RUBY).to_i, :<, 200
+      GC.disable
+      linux = Heapgraph.const_get(:Linux)
+      before = GC.stat(:malloc_increase_bytes)
+      1000.times { linux.sizes("/proc/self/status", "VmRSS:", "VmHWM:") }
+      p((GC.stat(:malloc_increase_bytes) - before) / 1000)
+    RUBY
+  end
+
   def test_metrics_have_the_ledger_and_the_peaks
     samples = ruby(<<~'RUBY').lines.grep_v(/\A#/).to_h { |line| line.rpartition(" ").values_at(0, 2) }.transform_values(&:to_i)
       Heapgraph.metrics

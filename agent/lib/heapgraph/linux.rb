@@ -15,24 +15,14 @@ module Heapgraph
     O_CLOEXEC = 0x80000
     RUSAGE_THREAD = 1
     MAX_FILE_SIZE = 8192
+    EMBEDDED_BYTES = 23 # a String up to this size takes nothing from malloc
     MEMORY_FILE_SYSTEMS = [0x01021994, 0x858458f6].freeze # tmpfs and ramfs
     UNINTERRUPTED = { Object => :never }.freeze
 
     class << self
       # The start of a file in /proc or /sys, or nil.
       def read(path, bytes = MAX_FILE_SIZE)
-        return File.binread(path, bytes) unless SYSTEM_CALLS
-
-        Thread.handle_interrupt(UNINTERRUPTED) do
-          number = call(:openat, AT_FDCWD, +path, O_CLOEXEC)
-          text = buffer(bytes)
-          text.slice!(call(:read, number, text, bytes)..)
-          text
-        ensure
-          call(:close, number) if number
-        end
-      rescue SystemCallError
-        nil
+        with_text(path, bytes) { |text, size| text.byteslice(0, size) }
       end
 
       # Writes `text`, which has no NUL, and lets no other thread run. Returns how many bytes were written.
@@ -40,12 +30,14 @@ module Heapgraph
         SYSTEM_CALLS ? call(:write, file.fileno, +text, text.bytesize) : file.syswrite(text)
       end
 
-      # The sizes on the lines of `path` that begin with `names`. A copy never collects, so this leaves little garbage.
+      # The sizes on the lines of `path` that begin with `names`.
       def sizes(path, *names, unit: 1024)
-        text = read(path)&.prepend("\n") or return []
-        names.map { |name| (at = text.index("\n#{name}")) && (text.byteslice(at + name.size + 1, 24).to_i * unit) }
-      ensure
-        text&.clear
+        with_text(path, MAX_FILE_SIZE) do |text, _|
+          names.map do |name|
+            at = text.start_with?(name) ? 0 : text.index("\n#{name}")&.succ
+            at && (text.byteslice(at + name.size, EMBEDDED_BYTES).to_i * unit)
+          end
+        end || []
       end
 
       # The first 14 fields of /proc/PID/stat, from the state on.
@@ -92,6 +84,22 @@ module Heapgraph
       end
 
       private
+
+      # Yields a buffer and how much of it was read. The buffer is freed at once: a copy never collects, and an idle process rarely.
+      def with_text(path, bytes)
+        return File.binread(path, bytes).to_s.then { |whole| yield whole, whole.bytesize } unless SYSTEM_CALLS
+
+        Thread.handle_interrupt(UNINTERRUPTED) do
+          number = call(:openat, AT_FDCWD, +path, O_CLOEXEC)
+          text = buffer(bytes)
+          yield text, call(:read, number, text, bytes)
+        ensure
+          call(:close, number) if number
+          text&.clear
+        end
+      rescue SystemCallError
+        nil
+      end
 
       def file_system(file)
         return unless SYSTEM_CALLS

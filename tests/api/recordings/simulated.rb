@@ -5,8 +5,8 @@ Heapgraph.const_get(:Clock).singleton_class.prepend(Module.new do
   def now = super + NOW[0]
   def epoch = NOW[0] += 0.001
 end)
-Heapgraph.const_get(:Recorder).prepend(Module.new { def start; end })
-Heapgraph::Agent.start
+Heapgraph.const_get(:Recorder).prepend(Module.new { def start; end }) # the loop below steps it
+at_exit { RECORDER.note_ending("exited") }.then { Heapgraph::Agent.start }
 RECORDER = Heapgraph.const_get(:Recording).recorder
 JOBS = RECORDER.instance_variable_get(:@jobs)
 Session = Struct.new(:user, :expires, :cart)

@@ -7,11 +7,11 @@ module Heapgraph
   class PageReuse
     OBJECT_BYTES = 100 # a slot and its contents
     SHARE_OF_RSS = 1 / 16.0
-    MIN_OBJECTS = 20_000
+    MIN_BYTES = 2_000_000
     CHECK_SECONDS = 0.01
 
     def initialize(rss_bytes)
-      @max_objects = [rss_bytes * SHARE_OF_RSS / OBJECT_BYTES, MIN_OBJECTS].max
+      @max_bytes = [rss_bytes * SHARE_OF_RSS, MIN_BYTES].max
       @gc_count = nil
     end
 
@@ -19,7 +19,8 @@ module Heapgraph
     def call(_copy)
       allocated = GC.stat(:total_allocated_objects)
       @first = allocated if @gc_count != GC.count
-      if allocated - @first > @max_objects && !Collection.too_early?
+      bytes = [(allocated - @first) * OBJECT_BYTES, GC.stat(:malloc_increase_bytes)].max
+      if bytes > @max_bytes && !Collection.too_early?
         Collection.run(full: false)
         @first = allocated
       end

@@ -56,12 +56,13 @@ module Heapgraph
       @growth_since = since
     end
 
-    # :growth, :routine, or nil if no dump is due.
+    # :growth, :containers, :routine, or nil if no dump is due.
     def due
       return if !@last || (@dumps >= DUMPS_FOR_A_VERDICT && @recent.last.room&.negative?)
       return :growth if short_of_room? && rested?(URGENT_REST)
       return unless @first && rested?((@dumps < DUMPS_FOR_A_VERDICT ? EARLY_REST : REST) * @pace / RecordingSettings::DEFAULT_PACE_SECONDS)
-      return :growth if stepped? || (@growth_since && waited?(GROWTH_FACTOR))
+      return :growth if stepped?
+      return :containers if @growth_since && waited?(GROWTH_FACTOR)
 
       :routine if busy? && (@dumps.zero? || waited?(ROUTINE_FACTOR))
     end

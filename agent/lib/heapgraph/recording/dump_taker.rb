@@ -3,7 +3,8 @@
 module Heapgraph
   # Takes the dumps of a recorded process. Of all that share the folder, one dumps at a time, and a few stand for the rest.
   class DumpTaker
-    # How many processes of one program are dumped: whether they grow or not, and only because they grow.
+    # How many processes of one program are dumped: whether they grow or not, and only because their RSS does.
+    # Containers grow alike in all workers, and more dumps of that would only take turns from the first series.
     PLACES = { routine: 1, growth: 2 }.freeze
 
     def initialize(settings, role)
@@ -29,7 +30,7 @@ module Heapgraph
       end
       return @place.take if @place
 
-      @place = @places.values_at(:routine, reason).find(&:take)
+      @place = @places.values_at(:routine, reason).compact.find(&:take)
     end
 
     # Yields if no other process is dumping.

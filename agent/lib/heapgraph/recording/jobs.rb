@@ -90,7 +90,7 @@ module Heapgraph
 
     def dump(at_exit: false)
       began, is_written = Clock.now, false
-      @dumping_for_growth = @schedule.due == :growth
+      @dumping_for_growth = %i[growth containers].include?(@schedule.due)
       is_written = with_notice("no dump", "A dump was left out") { @dumps.dump(at_exit: at_exit) }
       true
     ensure
@@ -120,7 +120,7 @@ module Heapgraph
 
     def search
       addresses = (@growth.growing - @searched).first(CONTAINERS_A_SEARCH)
-      return if addresses.empty? || @search&.alive? || @searches.zero? || !@dumps.stands_for_others?(:growth)
+      return if addresses.empty? || @search&.alive? || @searches.zero? || !@dumps.stands_for_others?(:containers)
 
       @searches -= 1
       @searched = @searched.last(100) + addresses
