@@ -38,10 +38,10 @@ class TestDumpSchedule < AgentTest
   def test_a_leak_has_three_dumps_with_room_however_long_it_takes
     [600, 3600, DAY, 7 * DAY].product([600e6, 1e9, 4e9]) do |seconds, limit|
       taken = dumps(seconds: 2 * seconds, limit: limit) { |now| START_BYTES + ((limit - START_BYTES) * now / seconds) }
-      with_room = taken.select { |_, rss| rss + (0.4 * START_BYTES) < limit * 0.95 }
+      with_room = taken.select { |_, rss| rss + (0.6 * START_BYTES) < limit * 0.95 }
       assert_operator with_room.size, :>=, 3, "#{seconds} s to #{limit}: #{taken}"
       assert_operator taken.size, :<=, 25, "#{seconds} s to #{limit}"
-      assert_operator with_room.last.last - START_BYTES, :>, 0.5 * ((limit * 0.95) - 16e6 - (1.4 * START_BYTES)), "#{seconds} s to #{limit}"
+      assert_operator with_room.last.last - START_BYTES, :>, 0.5 * ((limit * 0.95) - 16e6 - (1.6 * START_BYTES)), "#{seconds} s to #{limit}"
     end
   end
 

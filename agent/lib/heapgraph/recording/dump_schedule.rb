@@ -15,8 +15,9 @@ module Heapgraph
     STEP_SHARE = 0.15
     MIN_STEP_BYTES = 8_000_000
     MIN_GAIN_BYTES = 2_000_000
-    # What a dump needs while it runs. A busy Rails server writes to a third of its pages meanwhile, but to few that have leaked.
-    ROOM_SHARE = 0.4
+    # What a dump needs while it runs. A busy Rails server writes to as much as half of its pages meanwhile, but to few that have leaked.
+    ROOM_SHARE = 0.6
+    LAST_SHARE = 0.8 # of the room, which is used before each dump beyond the third
     ROOM_SHARE_OF_GROWTH = 0.1
     ROOM_BYTES = 16_000_000
     # Between two dumps lie this many times the duration of the first, at the usual pace: in general,
@@ -120,15 +121,22 @@ module Heapgraph
       [mark.rss * STEP_SHARE, MIN_STEP_BYTES].max
     end
 
+    def least_room
+      @last.rss * STEP_SHARE / 3
+    end
+
     def stepped?
       gain >= step(@last)
     end
 
-    # The room is divided among the dumps that a verdict still needs, and the last leaves a little.
+    # The room is divided among the dumps that a verdict still needs, with a part to spare.
     def short_of_room?
-      return false unless @last.room && @last.room > @last.rss * (STEP_SHARE / 3) && @recent.last.rss - @last.rss >= MIN_GAIN_BYTES
+      return false unless @last.room && (gained = @recent.last.rss - @last.rss) >= MIN_GAIN_BYTES
+      # With next to no room by this estimate, a dump may still fit, but only if it comes soon.
+      return @dumps < DUMPS_FOR_A_VERDICT && @first && gained >= least_room if @last.room <= least_room
 
-      @recent.last.room <= @last.room * (1 - (1 / ([DUMPS_FOR_A_VERDICT - @dumps, 1].max + 0.25)))
+      share = @dumps < DUMPS_FOR_A_VERDICT ? 1.0 / (DUMPS_FOR_A_VERDICT - @dumps + 1) : LAST_SHARE
+      @recent.last.room <= @last.room * (1 - share)
     end
   end
   private_constant :DumpSchedule
