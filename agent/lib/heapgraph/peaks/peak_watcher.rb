@@ -8,6 +8,7 @@ module Heapgraph
     # It pauses longer where its own work would take more than this share of the time, as beside hundreds of threads.
     SHARE_OF_TIME = 0.005
     RISING_SHARE_OF_TIME = 0.05
+    IDLE_TURNS = 20
     MIN_STEP_BYTES = 1 << 19
     NEWS_SECONDS = 0.1
     LEARN_SECONDS = 1
@@ -62,7 +63,7 @@ module Heapgraph
 
     def initialize
       @rises = {} # those that count, each with the number of its latest news
-      @news = @last_id = 0
+      @news = @last_id = @allocated = @idle_turns = 0
       @rise = @unforked = @unfocused = @listener = nil
       @snapshots_wanted = PeakWatcher.hunted? ? 1 : 0
       @rss, @highest = Memory.status.values_at(:rss_bytes, :peak_rss_bytes)
@@ -104,7 +105,10 @@ module Heapgraph
       while @is_on
         sleep pause
         check_for_deadlock
+        next if idle?
+
         pause = Work.apart(at_most: 100_000) { timed_look }
+        @allocated = GC.stat(:total_allocated_objects)
         return fork_snapshot(pause) if @unforked
       end
       @rise&.close
@@ -124,6 +128,11 @@ module Heapgraph
       is_rising = Errors.suppress { look }
       pause, share = is_rising ? [RISING_PAUSE_SECONDS, RISING_SHARE_OF_TIME] : [PAUSE_SECONDS, SHARE_OF_TIME]
       ((Clock.thread_time - began) / share).clamp(pause, 20 * pause)
+    end
+
+    # A look makes garbage, for which an idle process would grow its heap. C code may take memory unnoticed, so some looks remain.
+    def idle?
+      !@rise && GC.stat(:total_allocated_objects) == @allocated && ((@idle_turns += 1) % IDLE_TURNS).positive?
     end
 
     def check_for_deadlock

@@ -17,9 +17,9 @@ module Heapgraph
     MIN_GAIN_BYTES = 2_000_000
     # What a dump needs while it runs. A busy Rails server writes to as much as half of its pages meanwhile, but to few that have leaked.
     ROOM_SHARE = 0.6
-    LAST_SHARE = 0.8 # of the room, which is used before each dump beyond the third
     ROOM_SHARE_OF_GROWTH = 0.1
     ROOM_BYTES = 16_000_000
+    LAST_SHARE = 0.8 # of the room, which is used before each dump beyond the third
     # Between two dumps lie this many times the duration of the first, at the usual pace: in general,
     # while a verdict still lacks some, and where room is running out.
     REST = 20

@@ -10,7 +10,7 @@ module Heapgraph
     RETRY_PACES = 30 # after the folder could not be written
     # A stop must not outlast the ten seconds that Docker allows.
     EXIT_SECONDS = 7
-    # A fork that has loaded this share more files than its parent had has loaded the application anew.
+    # A fork has loaded the application anew if it has this share more files than it inherited.
     RELOADED_SHARE = 0.2
 
     attr_reader :pid, :release
