@@ -158,7 +158,9 @@ class Graph:
             undumped=given.undumped,
             recorded=given.recorded,
             source=None if source is None else Path(source),
-            given=[each.argument if isinstance(each, StoredDump) else os.fspath(each) for each in dumps],
+            # The command of `via` may hold a password.
+            given=[each.argument if isinstance(each, StoredDump) else os.fspath(each) for each in dumps]
+            + (["--via", "COMMAND"] if via else []),
             redact=self.redact,
         )
 

@@ -16,7 +16,7 @@ import psutil
 
 from heapgraph.capture import disk_space, processes
 from heapgraph.capture.connecting import connect
-from heapgraph.capture.files import DumpFiles, dump_files, whole_file
+from heapgraph.capture.files import DumpFiles, copy_files, dump_files, whole_file
 from heapgraph.capture.live import DeclinedError, DumpDeclinedError, LiveProcess, Stats, gc_figures
 from heapgraph.common import native_profile
 from heapgraph.common.errors import CaptureError
@@ -51,8 +51,9 @@ def socket_of(process: psutil.Process) -> Path | None:
     for folder in folders:
         with suppress(OSError):
             status = folder.lstat()
+            is_socket = stat.S_ISSOCK((folder / name).lstat().st_mode)  # a link could lead out of a container
             private = stat.S_ISDIR(status.st_mode) and not status.st_mode & 0o077
-            if private and status.st_uid in (0, process.uids().effective) and (folder / name).is_socket():
+            if private and status.st_uid in (0, process.uids().effective) and is_socket:
                 return folder / name
     return None
 
@@ -107,7 +108,9 @@ class AgentProcess(LiveProcess):
         connection.settimeout(_POLL_SECONDS)
         greeting = self._greet()
         self.ruby_version = str(greeting.get("ruby_version"))
-        self._is_profiled = greeting.get("profiles") is True
+        # A container is not trusted with a file that stays, nor with naming the libraries to open.
+        self._is_foreign = processes.has_own_namespace(pid, "mnt")
+        self._is_profiled = greeting.get("profiles") is True and not self._is_foreign
         if greeting.get("protocol") != PROTOCOL:
             self.close()
             raise CaptureError(
@@ -126,11 +129,12 @@ class AgentProcess(LiveProcess):
         return self._dump(path, gc=False, fork=True, rise=rise)
 
     def _dump(self, path: Path, gc: bool, fork: bool, rise: int | None = None) -> dict[str, Any]:
-        overhead = _WITH_NAMES * (_REDACTED_COPIES if self.redact else 1)
+        rewrite = self.redact or (copy_files if self._is_foreign else None)
+        overhead = _WITH_NAMES * (_REDACTED_COPIES if rewrite else 1)
         budget = disk_space.budget(self.pid, path.parent, round(self._estimate(fork) * overhead))
         max_bytes = round(budget.max_bytes / overhead)
         with (
-            dump_files(path, self.redact) as files,
+            dump_files(path, rewrite) as files,
             self.progress.step(f"Dumping process {self.pid} to {path}", unit="bytes") as advance,
         ):
             self.ask(_dump_command(gc, fork, max_bytes, rise))

@@ -20,7 +20,7 @@ def connect(connection: socket.socket, path: Path, process: psutil.Process) -> b
     """Containers that share a /tmp may each have a pid 1, so a socket's name does not prove whose it is."""
     if not _connect(connection, path, process):
         return False
-    if not processes.has_own_namespace(process.pid, "pid"):
+    if not any(processes.has_own_namespace(process.pid, kind) for kind in ("pid", "mnt")):
         return True
     listener, _, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
     return bool(listener == process.pid)

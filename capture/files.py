@@ -1,5 +1,6 @@
 """Dump files appear whole and private, or not at all."""
 
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -69,6 +70,13 @@ def dump_files(path: Path, redact: Redact | None) -> Iterator[DumpFiles]:
         ):
             yield (raw := DumpFiles(raw_heap, raw_names))
             redact(raw, DumpFiles(heap, names))
+
+
+def copy_files(written: DumpFiles, kept: DumpFiles) -> None:
+    """In the place of a `Redact`, so that the process never has a descriptor of the files that are kept."""
+    for source, target in zip(written, kept, strict=True):
+        source.seek(0)
+        shutil.copyfileobj(source, target)
 
 
 def next_dump(folder: Path, suffix: str, prefix: str = "") -> Path:

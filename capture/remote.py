@@ -38,6 +38,7 @@ class RemoteProcess(AgentProcess):
     def __init__(self, via: str, pid: int, progress: Progress) -> None:
         self._relay = Relay(via, f"connect {pid}")
         super().__init__(pid, self._relay.connection, "agent", progress)
+        self._is_foreign = False  # the files stay on this side, and the pid means nothing here
         self._is_profiled = False  # a profile's functions cannot be named without the far side's libraries
 
     def close(self) -> None:

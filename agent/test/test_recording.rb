@@ -51,7 +51,7 @@ class TestRecording < AgentTest
       Process::Sys.setuid(65_534) if Process.uid.zero?
       8.times { Thread.new { loop {} } }
     RUBY
-    assert_equal "exited", timelines[0].last["ending"]
+    assert_equal(["exited"], timelines[0].filter_map { |record| record["ending"] }.last(1))
   end
 
   def test_a_fork_keeps_the_release_that_it_runs
@@ -86,7 +86,7 @@ class TestRecording < AgentTest
       File.rename(ENV["HEAPGRAPH_RECORD"], "\#{ENV["HEAPGRAPH_RECORD"]}.old")
       work_until { recorded("reading") > 0 }
     RUBY
-    assert_equal(%w[start end], timelines.last.values_at(0, -1).map { |record| record["kind"] })
+    assert_equal(%w[start end], timelines.last.map { |record| record["kind"] } & %w[start end])
   end
 
   # The long values cross the pieces that the packer reads, with an escape at every place where one may end.

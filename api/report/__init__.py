@@ -82,6 +82,7 @@ def report(
     may_quote = holds_values or bool(recorded and not (redact or must_hide))
     excerpts = [application.excerpt(place, taken) for place in guilty_lines(leaks) if may_quote]
     words = [*(given or (dump.argument for dump in dumps)), *(["--redact"] if redact or must_hide else [])]
+    words += ["--source", str(source)] if source else []
     found = replace(
         _gathered(leaks, readable, holds_values),
         sources=[each for each in excerpts if each],

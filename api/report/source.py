@@ -44,7 +44,8 @@ class Application:
         start = (given or Path.cwd()).resolve()
         projects = (each for each in (start, *start.parents) if (each / "Gemfile").is_file())
         self._folder = start if given else next(filter(_is_specific, projects), start)
-        self._has_subfolders = bool(given) or _is_specific(self._folder)
+        is_project = any((self._folder / name).exists() for name in ("Gemfile", ".git"))
+        self._has_subfolders = bool(given) or (is_project and _is_specific(self._folder))
 
     def excerpt(self, place: str, taken: str | None) -> Excerpt | None:
         """`taken` is when the process was seen at that place."""
@@ -57,7 +58,8 @@ class Application:
             return None
 
     def _read(self, place: str, named: str, line: int, taken: str | None) -> Excerpt | None:
-        path = next((each for each in self._candidates(named) if each.exists()), None)
+        inside = (each for each in self._candidates(named) if each.resolve().is_relative_to(self._folder))
+        path = next((each for each in inside if each.exists()), None)
         if not (path and self._is_source(real := path.resolve())):
             return None
         # Ruby counts only line feeds.

@@ -71,6 +71,8 @@ class _Injection:
         )
         while time.monotonic() < deadline:
             try:
+                if waits.is_transferring(self._pid):
+                    raise NotNowError(self._pid, "its main thread is in the middle of a long write or read")
                 Tracer(self._pid, deadline).run(self._ask_for_job)
                 obstacle = no_safe_point
             except NotNowError as error:

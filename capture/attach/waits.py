@@ -6,7 +6,10 @@ Ruby starts most of its waits again after EINTR, once it has run its postponed j
 
 import errno
 import select
+import socket
+from contextlib import suppress
 from itertools import dropwhile, pairwise
+from pathlib import Path
 
 from heapgraph.capture.attach.interpreter import Interpreter
 from heapgraph.capture.attach.ptrace import Registers, Tracee
@@ -16,6 +19,8 @@ _EVENT_LOOPS = (232, 281, 441, 426)  # epoll_wait, epoll_pwait, epoll_pwait2, io
 _ON_DESCRIPTORS = (23, 270)  # select, pselect6
 _RETRIED = (43, 288, 61, 247, 73, 271, _FUTEX, *_EVENT_LOOPS)  # accept, accept4, wait4, waitid, flock, ppoll
 _RECEIVES = (_READ, 45, 47)  # recvfrom, recvmsg
+_FLAGS_OF_RECEIVES = {45: 3, 47: 2}  # which argument has them
+_WRITES = (1, 20, 44, 46, 40)  # write, writev, sendto, sendmsg, sendfile
 # The reads, writes, accepts and connects of sockets with a time limit; semop, semtimedop and rt_sigtimedwait.
 _FAILED_BY_A_STOP = (*_RECEIVES, 19, 299, 1, 20, 44, 46, 43, 288, 42, 65, 220, 128)
 _FUTEX_WAIT_BITSET = 9
@@ -36,6 +41,15 @@ def waits_in(thread: Registers) -> int | None:
     if thread.rsi & 0x7F == _FUTEX_WAIT_BITSET and thread.r9 & 0xFFFFFFFF == 0xFFFFFFFF:
         return _FUTEX
     return _POLL if thread.rsi == 1 else _RESTART_SYSCALL
+
+
+def is_transferring(pid: int) -> bool:
+    """Whether the main thread waits in a call that a mere stop would end with part of its bytes."""
+    with suppress(FileNotFoundError, ValueError):  # it is running
+        call, *arguments = (int(word, 0) for word in Path(f"/proc/{pid}/syscall").read_text().split())
+        flags = _FLAGS_OF_RECEIVES.get(call)
+        return call in _WRITES or (flags is not None and bool(arguments[flags] & socket.MSG_WAITALL))
+    return False
 
 
 def waits_on_futex(thread: Registers) -> bool:

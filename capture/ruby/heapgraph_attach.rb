@@ -13,7 +13,7 @@ lambda do |sockets, source|
     Thread.current.name = "heapgraph"
     RubyVM::InstructionSequence.compile(source, "(heapgraph)").eval unless defined?(Heapgraph::Agent)
     Heapgraph::Agent.start
-    Heapgraph::Agent.listen # a fork may have an agent that was started, and no socket yet
+    Heapgraph::Agent.forked # a fork in C has its parent's agent, and no socket yet
     "started"
   end
 rescue StandardError, ScriptError, NoMemoryError => e

@@ -39,4 +39,6 @@ def report(
         graph.progress.warn(warning)
     output.emit(result, html=lambda: as_html(result), markdown=lambda: as_markdown(result))
     if output.path:
-        graph.progress.note(f"Wrote {output.path}: {headline(result.leaks)}. {privacy(result)}")
+        graph.progress.note(
+            f"Wrote {output.path}: {headline(result.leaks)}. {privacy(result, output.format)}"
+        )

@@ -19,7 +19,7 @@ from support.commands import HEAPGRAPH
 from support.live import Heap, need_namespaces, need_ptrace, ruby_process, until
 
 HAS_AGENT = "defined?(Heapgraph)"
-READ, POLL, PPOLL = "0", "7", "271"
+READ, WRITE, POLL, PPOLL = "0", "1", "7", "271"
 C_FUNCTIONS = """
 require "fiddle"
 def c(name, *arguments)
@@ -238,6 +238,23 @@ def test_a_sysread_is_not_cut_short(version, declines, size, is_blocking):
         if until(lambda: {system_call(target.pid)} & {READ, POLL, PPOLL}) != {PPOLL}:
             declines(target.pid, "a system call that a signal would end")
         assert target.ask("hi") == r'"hi\n"'
+
+
+def test_a_long_write_is_not_cut_short(declines):
+    write = 'r, w = IO.pipe; w.fcntl(4, 0); w.syswrite("x" * 1_000_000)'
+    with plain() as target:
+        target.tell(write)
+        until(lambda: system_call(target.pid) == WRITE)
+        declines(target.pid, "in the middle of a long write")
+        assert system_call(target.pid) == WRITE
+        target.child.kill()
+
+
+def test_it_leaves_one_thread():
+    count = "ObjectSpace.each_object(Thread).count { |each| each.alive? && each.name == 'heapgraph' }"
+    with plain() as target:
+        attach(target.pid).close()
+        until(lambda: target.ask(count) == "1")
 
 
 def test_a_sleep_in_c_is_waited_for():

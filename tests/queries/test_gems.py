@@ -50,6 +50,7 @@ def deploy(folder, version, table_bytes, ruby=None, more=False):
     module Tables
       LIMIT = 3
       STATES = Array.new(10) {{ "t" * {table_bytes // 10} }}
+      @cache, @template = Array.new(2) {{ "k" * 40_000 }}, "index.html.erb"
       class Client
         def initialize; @buffer = "c" * 400_000; end
       end
@@ -90,7 +91,7 @@ def test_code_and_constants_count_for_the_gem_that_defines_them(cli, graph, depl
     found, info = costs(cli, file), graph.dump(file).info
     data = {name: row["bytes"] - row["code_bytes"] for name, row in found.items()}
     planted = {
-        "tables": 1_400_000,
+        "tables": 1_480_000,
         "patches": 500_000,
         "(application)": 300_000,
         "(global variables)": 200_000,

@@ -131,13 +131,14 @@ def fix(suspect: Suspect) -> str:
     return f"It would free about the {size(suspect.bytes[-1] or 0)} that {whose} (an estimate)."
 
 
-def privacy(report: HeapReport) -> str:
+def privacy(report: HeapReport, form: str = "html") -> str:
+    has_source = bool(report.sources) and form != "markdown"
     if report.holds_values:
         return (
             "This report may hold string values from the process, as samples and as hash keys in paths"
-            f"{', and it quotes source code' if report.sources else ''}. "
+            f"{', and it quotes source code' if has_source else ''}. "
             "Make it with --redact before you share it widely."
         )
-    if report.sources:
+    if has_source:
         return "This report holds no string values, but quotes source code. Make it with --redact to leave that out."
     return "This report holds no string values. It does name classes, methods and source files."

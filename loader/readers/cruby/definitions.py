@@ -74,7 +74,8 @@ class _Finder:
     def find_constants(self, names: list[str]) -> None:
         is_module = self._is_a("CLASS") | self._is_a("MODULE")
         modules, held = self._heap.of_all(np.flatnonzero(is_module))
-        self._read_paths(held[self._is_string[held]])
+        # A module's own data may read like a path too, as "index.html.erb" does. The script's is known from its code.
+        self._read_paths(self._rooted(held[self._is_string[held]]))
         file = self._of_path[held]
         is_value = (modules[:-1] == modules[1:]) & (file[:-1] < 0) & (file[1:] >= 0)
         is_value &= self._tables.traits[held[:-1]] & Trait.INTERNAL.value == 0
@@ -131,6 +132,13 @@ class _Finder:
             is_cut_path = whole < 0 and len(text) == VALUE_PREFIX and text.startswith("/")
             if is_code_file(text) or is_cut_path:
                 self._of_path[row] = self._code_of(text)
+
+    def _rooted(self, rows: Array) -> Array:
+        """Those that start as an absolute path does, or as Ruby's own files."""
+        offsets = self._tables.value_offsets
+        rows = rows[offsets[rows + 1] > offsets[rows]]
+        found: Array = rows[np.isin(self._tables.value_text[offsets[rows]], list(b"/<"))]
+        return found
 
     def _possible_paths(self, rows: Array) -> Array:
         """Those with a suffix, or that start as a path does. Most strings in code are neither, and need no look."""

@@ -52,7 +52,9 @@ def test_it_reads_the_same_however_it_is_handed_over(graph, fleet, tmp_path, way
         given.append(process)
     else:
         text = timeline.read_bytes()
-        timeline.write_bytes(text[:-30] if way == "cut" else b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n"))
+        timeline.write_bytes(
+            text[:-30] if way == "cut" else b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n")
+        )
     report = graph.leaks(*given, via=via)
     assert not any("damaged" in warning for warning in report.warnings)
     assert (causes(report), report.suspects[0].app_line, len(report.peaks)) == (

@@ -40,6 +40,7 @@ def app(tmp_path_factory):
     lines = [f"# line {number}" for number in range(1, 21)]
     lines[5] = GUILTY
     (folder / "app" / "visits.rb").write_text("\n".join(lines) + "\n")
+    os.utime(folder / "app" / "visits.rb", (0, 0))  # well before the dumps
     return folder
 
 
@@ -140,7 +141,11 @@ def test_it_quotes_the_source_as_text_and_says_how_to_go_on(browser, file, files
         assert page.locator(".source li").first.text_content() == "# line 2"
         assert page.locator(".source figcaption").text_content() == "app/visits.rb:6"
         assert "of the heap in use from dump visits-2 to visits-3" in page.locator(".suspect").text_content()
-        assert shlex.split(page.locator("#origin pre").first.text_content())[2:] == [*map(str, files)]
+        assert shlex.split(page.locator("#origin pre").first.text_content())[2:] == [
+            *map(str, files),
+            "--source",
+            str(files[0].parent),
+        ]
         assert page.locator("#origin td code").all_text_contents() == [*map(str, files)]
         why = shlex.split(page.locator(".suspect details pre").first.text_content())
         *loads, link = map(shlex.split, page.locator("pre.browser").text_content().splitlines())
@@ -189,6 +194,9 @@ def test_only_ruby_source_inside_the_application_is_read(tmp_path, monkeypatch):
     ]
     assert [name for name in refused if application.excerpt(f"{name}:1", None)] == []
     assert [application.excerpt(f"lib/ok.rb:{line}", None) for line in (0, 2, "x")] == [None] * 3
+    (tmp_path / "other/lib").mkdir()
+    (tmp_path / "other/lib/ok.rb").write_text("an earlier release\n")
+    assert application.excerpt(f"{tmp_path}/other/lib/ok.rb:1", None).lines == ["text"]
     here, deployed = (
         application.excerpt(f"{root}/lib/ok.rb:1", None) for root in (project, "/srv/releases/7")
     )

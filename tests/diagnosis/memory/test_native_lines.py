@@ -119,7 +119,10 @@ def test_other_rubies(tmp_path, version, flags):
 @pytest.mark.exhaustive
 def test_ruby_2_7_gives_no_line_for_a_call_without_the_lock(tmp_path):
     report = report_on(tmp_path, "pointers", version="2.7")
-    assert blamed(report) == {guilty("pointers")[0]: ("Fiddle::Pointer.malloc", "free"), None: (None, "free")}
+    assert blamed(report) == {
+        guilty("pointers")[0]: ("Fiddle::Pointer.malloc", "free"),
+        None: (None, "unknown"),
+    }
 
 
 @pytest.mark.extended

@@ -8,7 +8,7 @@ module Heapgraph
     DUMP_FILE = /\A((?:peak-)?\d+)\.json\.(?:gz|names)(\.part)?\z/.freeze
     OTHER_FILES = [Timeline::FILE_NAME, "#{Timeline::FILE_NAME}.part", LOCK_NAME, ".gitignore"].freeze
     BLOCK_BYTES = 4096
-    LAST_LINE_BYTES = 100
+    TAIL_BYTES = 4096 # another thread may have written a record after the last word
 
     # Files that are deleted together, such as a dump and its names.
     Files = Struct.new(:paths, :bytes, :time) do
@@ -59,7 +59,8 @@ module Heapgraph
     end
 
     def exited?
-      File.binread(File.join(@path, Timeline::FILE_NAME), LAST_LINE_BYTES, [@timeline.size - LAST_LINE_BYTES, 0].max).to_s.end_with?("\"exited\"}\n")
+      tail = File.binread(File.join(@path, Timeline::FILE_NAME), TAIL_BYTES, [@timeline.size - TAIL_BYTES, 0].max)
+      tail.to_s.scan(/"ending":"(\w+)"/n).last == ["exited"]
     end
 
     def last_time

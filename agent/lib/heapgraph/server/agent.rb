@@ -44,12 +44,6 @@ module Heapgraph
         listen
       end
 
-      def listen
-        @listener = Listener.new if @listens
-      rescue StandardError => e
-        Errors.suppress { warn "heapgraph: process #{Process.pid} cannot be captured: #{e.message}" }
-      end
-
       # For a connection that came through rbtrace, on a thread made for it.
       def serve(client)
         Threads.adopt(Thread.current)
@@ -60,6 +54,14 @@ module Heapgraph
       def drop_sockets
         @listener&.close
         Session.close_all
+      end
+
+      private
+
+      def listen
+        @listener = Listener.new if @listens
+      rescue StandardError => e
+        Errors.suppress { warn "heapgraph: process #{Process.pid} cannot be captured: #{e.message}" }
       end
     end
   end

@@ -36,9 +36,10 @@ Integer(ARGV[0]).times do |round|
   victim = Thread.new { loop { churn && Thread.pass } }
   foreign_thread
   Process.kill("USR1", Process.pid)
-  (round % 5).zero? && GC.respond_to?(:compact) && RUBY_VERSION >= "3" ? GC.compact : GC.start
+  GC.start
   threads.each { |thread| thread.join rescue nil }
   victim.kill.join
+  GC.compact if (round % 5).zero? && RUBY_VERSION >= "3" # beside a thread without the lock it is a known race
   abort "a fork failed" unless Process.wait2(fork { Thread.new { churn }.join }).last.success?
 end
 if defined?(Ractor)
