@@ -57,6 +57,13 @@ class TestDiskBudget < AgentTest
     assert_equal [[], [1, 2, 3]], [dumps_in(earlier), dumps_in(latest)]
   end
 
+  def test_no_death_is_forgotten_for_one_more_dump
+    killed = (1..5).map { |day| process(day, 0, "x" * 60_000) }
+    running = own(2)
+    assert_raises(Heapgraph::Declined) { make_room(running, 2.6) }
+    assert_equal(killed, killed.select { |folder| File.exist?("#{folder}/timeline.jsonl") })
+  end
+
   def test_only_its_own_files_are_deleted
     exited, running = process(1, 3, EXITED), own(0)
     foreign = ["#{@root}/1.json.gz", "#{exited}/1.json", "#{exited}/notes.txt", "#{exited}.copy/1.json.gz", "#{@root}/other/2.json.gz"]

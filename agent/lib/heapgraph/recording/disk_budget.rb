@@ -10,6 +10,7 @@ module Heapgraph
     DUMPS_FOR_A_VERDICT = 3
     # Dumps leave the rest to the time lines of processes that start meanwhile.
     DUMPS_SHARE = 7 / 8.0
+    TIMELINES_SHARE = 1 / 4.0 # up to which those of ended processes never give way to a dump
     # On tmpfs a file takes memory for good, so the recording gets this share of the memory limit at most.
     SHARE_OF_MEMORY = 1 / 50.0
     # For this long, the dumps of the latest death do not give way to new ones: a week at the usual pace.
@@ -36,7 +37,7 @@ module Heapgraph
       own = @processes.find { |process| process.path == folder.b }
       surplus = [*@ended, *own].uniq.map(&:parts) + (own ? middle_of(own.series, MAX_SERIES - 1) + own.peak_dumps[0...(1 - MAX_PEAK_DUMPS)] : [])
       spare = middles + ended_dumps + (own ? middle_of(own.series, DUMPS_FOR_A_VERDICT - 1) : [])
-      make_room(bytes, @max_bytes * DUMPS_SHARE, "a dump", surplus: surplus, spare: spare + ended_processes)
+      make_room(bytes, @max_bytes * DUMPS_SHARE, "a dump", surplus: surplus, spare: spare + oldest_timelines)
     end
 
     private
@@ -84,6 +85,12 @@ module Heapgraph
 
     def ended_processes
       expendable.map(&:rest)
+    end
+
+    # The time lines count the deaths, and all of them together say more than one more dump.
+    def oldest_timelines
+      excess = @ended.sum { |process| process.rest.bytes } - (@max_bytes * TIMELINES_SHARE)
+      ended_processes.take_while { |files| excess.positive? && (excess -= files.bytes) }
     end
 
     # Short jobs may each be a process.
