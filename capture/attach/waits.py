@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import dropwhile, pairwise
 from pathlib import Path
 
+from heapgraph.capture import processes
 from heapgraph.capture.attach.interpreter import Interpreter
 from heapgraph.capture.attach.ptrace import Registers, Tracee
 
@@ -45,7 +46,11 @@ def waits_in(thread: Registers) -> int | None:
 
 def is_transferring(pid: int) -> bool:
     """Whether the main thread waits in a call that a mere stop would end with part of its bytes."""
-    with suppress(FileNotFoundError, ValueError):  # it is running
+    if not (processes.status_field(pid, "State") or "").startswith(
+        "S"
+    ):  # a stopped thread shows its last call too
+        return False
+    with suppress(FileNotFoundError, ValueError):  # it has woken
         call, *arguments = (int(word, 0) for word in Path(f"/proc/{pid}/syscall").read_text().split())
         flags = _FLAGS_OF_RECEIVES.get(call)
         return call in _WRITES or (flags is not None and bool(arguments[flags] & socket.MSG_WAITALL))

@@ -71,11 +71,12 @@ def _through_a_bridge(stack: NativeStack) -> tuple[NativeFix, str]:
     callers = (gem_of(file_of(frame)) for frame in stack.ruby_frames)
     caller = next((gem for gem in callers if gem not in (RUBY, stack.gem)), APPLICATION)
     callee = (stack.function if stack.method == "Fiddle::Function#call" else stack.method) or stack.function
+    how = _HOW_TO_FREE.get(stack.method or "", _WITH_THE_LIBRARY)
     if not stack.ruby_frames:
         return (
             "unknown",
             f"Something calls {callee} through {stack.gem}, and the memory is not freed. "
-            f"If that is your code, {_WITH_THE_LIBRARY}. If it is a gem, upgrade it.",
+            f"If that is your code, {how}. If it is a gem, upgrade it.",
         )
     if caller != APPLICATION:
         return (
@@ -83,5 +84,4 @@ def _through_a_bridge(stack: NativeStack) -> tuple[NativeFix, str]:
             f"The gem {caller} calls {callee} through {stack.gem}, and the memory is not freed. "
             f"Close or free what {caller} returns, if it has a method for that; otherwise upgrade it.",
         )
-    how = _HOW_TO_FREE.get(stack.method or "", _WITH_THE_LIBRARY)
     return "free", f"Ruby does not collect what {callee} allocates, so free it: {how}."

@@ -16,6 +16,7 @@ from support.evidence import array_evidence, memory_figures
 
 TIMES = (100, 150, 200)
 STACK = NativeStack("pixels", "pixels.so", "scale", 0x10, None, ["scale"], 0, 0, "gem", method="Pixels.scale")
+POINTER = {"origin": "ffi", "gem": "fiddle", "method": "Fiddle::Pointer.malloc"}
 IN_RUBY = {"gem": None, "origin": "ruby", "is_from_ruby": True, "method": "String#scrub"}
 
 
@@ -107,7 +108,8 @@ def test_a_profile_without_a_site_does_not_advise_taking_one():
         (IN_RUBY, "upgrade ruby", "Ruby itself, in String#scrub"),
         ({"origin": "ruby", "gem": "ripper"}, "upgrade ruby", "Ruby's library ripper"),
         ({"origin": "application"}, "fix extension", "free what scale allocates"),
-        ({"origin": "ffi", "gem": "fiddle", "method": "Fiddle::Pointer.malloc"}, "free", "RUBY_FREE"),
+        (POINTER | {"ruby_frames": ["/app/labels.rb:13:in make"]}, "free", "RUBY_FREE"),
+        (POINTER | {"ruby_frames": []}, "unknown", "If it is a gem"),
         (
             {"origin": "ffi", "gem": "ffi", "ruby_frames": ["/gems/vips-2.1.0/lib/vips.rb:3:in read"]},
             "upgrade gem",
