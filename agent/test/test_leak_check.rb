@@ -72,6 +72,22 @@ class TestLeakCheck < AgentTest
     assert_row "from", here(-2), message
   end
 
+  def test_no_gc_cuts_a_walk_of_the_heap_short
+    assert_equal ["[0, 0, 0, 0]", true], alone(<<~RUBY, "-rheapgraph/leak_check")
+      missed = Array.new(4) do
+        garbage = Array.new(1_000_000) { Object.new }
+        kept = {}.compare_by_identity
+        2000.times { kept[Object.new] = true }
+        garbage.clear
+        GC.start
+        steps = 0
+        Heapgraph::LeakCheck::Objects.each { |object| kept.delete(object); GC.start if ((steps += 1) % 2000).zero? }
+        kept.size
+      end
+      print missed
+    RUBY
+  end
+
   def test_a_full_cache_is_no_leak_and_does_not_hide_one
     cache = (1..1000).to_h { |key| [key, Shop::Order.new] }
     key = 1000

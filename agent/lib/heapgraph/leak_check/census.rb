@@ -50,7 +50,7 @@ module Heapgraph
       # This loop runs for every object, and decides how long a check takes.
       def count(since, visit)
         tallies = {}.compare_by_identity
-        ObjectSpace.each_object do |object|
+        Objects.each do |object|
           generation = ObjectSpace.allocation_generation(object)
           next if generation && Objects.own?(object)
 

@@ -123,7 +123,7 @@ module Heapgraph
 
         GC.start
         Objects::SIZES.each_key do |type|
-          ObjectSpace.each_object(type) do |object|
+          Objects.each(type) do |object|
             next unless new?(object) && sites.include?(site = Census.site_of(object))
 
             found[site] = object if Objects.size(object) > (found[site] ? Objects.size(found[site]) : 0)

@@ -39,6 +39,15 @@ module Heapgraph
           end
         end
 
+        # On Ruby 2.7, each_object ends early if a GC releases pages meanwhile. So the objects are listed first, with the GC off.
+        def each(type = BasicObject, &visit)
+          objects = []
+          without_gc { ObjectSpace.each_object(type) { |object| objects << object } }
+          objects.each(&visit)
+        ensure
+          objects.clear
+        end
+
         def own?(object)
           ObjectSpace.allocation_sourcefile(object)&.start_with?(OWN_FILES)
         end
@@ -80,6 +89,13 @@ module Heapgraph
         end
 
         private
+
+        def without_gc
+          was_disabled = GC.disable
+          yield
+        ensure
+          GC.enable unless was_disabled
+        end
 
         def tracing?
           ObjectSpace.allocation_sourceline(Object.new) == __LINE__
