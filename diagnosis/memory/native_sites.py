@@ -148,7 +148,9 @@ def _is_rising(group: _Group, growths: Growths, parameters: Parameters) -> bool:
 
 def _may_be_objects(group: _Group, growths: Growths) -> bool:
     """What Ruby allocates for itself is native only where its objects have gained too little to own it."""
-    is_rubys = is_most(sum(size for stack, size in group.leaders() if stack.is_from_ruby), _total(group))
+    leaders = group.leaders()
+    from_ruby = sum(size for stack, size in leaders if stack.is_from_ruby)
+    is_rubys = is_most(from_ruby, sum(size for _, size in leaders))
     return is_rubys and not (
         is_most(growths.native, group.gain) and group.gain > _SAMPLING_ERROR * growths.ruby
     )
@@ -163,10 +165,6 @@ def _makes_kept_objects(stack: NativeStack, growths: Growths) -> bool:
     return any(place_of(frame) in growths.leaked_at for frame in stack.ruby_frames[:1])
 
 
-def _total(group: _Group) -> int:
-    return sum(size for _, size in group.leaders())
-
-
 def _lead(group: _Group) -> NativeStack:
     """A stack of the line that keeps most, and there of the C function that does."""
     leaders = group.leaders()
@@ -178,7 +176,8 @@ def _lead(group: _Group) -> NativeStack:
         sizes = Counter[Hashable]()
         for stack, size in leaders:
             sizes[key(stack)] += size
-        leaders = [each for each in leaders if key(each[0]) == sizes.most_common(1)[0][0]]
+        [(largest, _)] = sizes.most_common(1)
+        leaders = [each for each in leaders if key(each[0]) == largest]
     return max(leaders, key=lambda each: each[1])[0]
 
 
