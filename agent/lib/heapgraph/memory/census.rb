@@ -21,17 +21,19 @@ module Heapgraph
 
       def large
         ClassHistogram.check_listable
-        TYPES.flat_map do |type, (least, entry_bytes)|
-          size = Introspection::SIZES.fetch(type)
-          found = []
-          ObjectSpace.each_object(type) do |container|
-            entries = size.bind_call(container)
-            found << [container, entries, entries * entry_bytes] if entries >= least
-          rescue TypeError # a Queue that is still being made
-            next
-          end
-          found
+        TYPES.flat_map { |type, (least, entry_bytes)| Heap.whole { large_of(type, least, entry_bytes) } }
+      end
+
+      def large_of(type, least, entry_bytes)
+        size = Introspection::SIZES.fetch(type)
+        found = []
+        ObjectSpace.each_object(type) do |container|
+          entries = size.bind_call(container)
+          found << [container, entries, entries * entry_bytes] if entries >= least
+        rescue TypeError # a Queue that is still being made
+          next
         end
+        found
       end
     end
   end

@@ -11,8 +11,11 @@ module Heapgraph
       check_listable
       Collection.run(full: true)
       counts = Hash.new(0).compare_by_identity
-      # Unlike a bound Kernel#class this allocates nothing, so it leaves the figures that are being watched alone.
-      ObjectSpace.each_object { |object| counts[ObjectSpace.internal_class_of(object)] += 1 }
+      Heap.whole do
+        counts.clear
+        # Unlike a bound Kernel#class this allocates nothing, so it leaves the figures that are being watched alone.
+        ObjectSpace.each_object { |object| counts[ObjectSpace.internal_class_of(object)] += 1 }
+      end
       counts.select! { |klass, _| Module === klass } # the wrapper of a VM's object answers for what it wraps
       counts.each_with_object(Hash.new(0)) { |(klass, count), named| named[name_of(klass)] += count }
     end

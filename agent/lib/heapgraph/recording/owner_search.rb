@@ -37,7 +37,7 @@ module Heapgraph
 
     def search
       @links = anchors
-      in_objects if @links.empty?
+      Heap.whole { in_objects if @links.empty? }
       @links.partition { |link| !(Proc === link.owner) }.flatten(1).first(MAX_LINKS) # every block in a scope shares its variables
     end
 
@@ -50,7 +50,7 @@ module Heapgraph
       return [] if found.none?
 
       modules = found.to_h { |address, _| [address.to_i, nil] }
-      ObjectSpace.each_object(Module) { |mod| Core.address(mod).then { |address| modules[address] = mod if modules.key?(address) } }
+      Heap.all(Module).each { |mod| Core.address(mod).then { |address| modules[address] = mod if modules.key?(address) } }
       found.map { |address, name| Link.new(modules[address.to_i], name.force_encoding(Encoding::UTF_8)) }
     end
 

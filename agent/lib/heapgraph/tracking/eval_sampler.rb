@@ -8,7 +8,7 @@ module Heapgraph
 
     def initialize(addresses)
       super()
-      modules = ObjectSpace.each_object(Module).flat_map { |mod| [mod, ObjectSpace.internal_class_of(mod)] }
+      modules = Heap.all(Module).flat_map { |mod| [mod, ObjectSpace.internal_class_of(mod)] }
       @classes = modules.select { |mod| Module === mod && addresses.include?(Core.address(mod)) }
       @is_guilty = {} # by the hash of a source, so that a harmless template is read only once
     end

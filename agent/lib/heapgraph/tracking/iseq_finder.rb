@@ -46,13 +46,13 @@ module Heapgraph
           path, = body.source_location
           yield body, files[path] if path && files[path]
         end
-        ObjectSpace.each_object(Module).to_a.each { |mod| methods_of(mod).each(&visit) }
-        ObjectSpace.each_object(Proc).to_a.each(&visit)
+        Heap.all(Module).each { |mod| methods_of(mod).each(&visit) }
+        Heap.all(Proc).each(&visit)
       end
 
       # Where the methods with these names are defined, as [file, line].
       def definitions(names)
-        ObjectSpace.each_object(Module).to_a.flat_map do |mod|
+        Heap.all(Module).flat_map do |mod|
           methods_of(mod, names).filter_map(&:source_location).reject { |file, _| Core.own_file?(file) }
         end.uniq
       end
@@ -91,7 +91,7 @@ module Heapgraph
     # The method whose local variable this is.
     def running(label)
       owner, name = LOCAL.match(label).captures
-      modules = ObjectSpace.each_object(Module).select { |mod| Core::NAME.bind_call(mod).to_s == (owner || "Object") }
+      modules = Heap.all(Module).select { |mod| Core::NAME.bind_call(mod).to_s == (owner || "Object") }
       compiled(modules.flat_map { |mod| [mod, ObjectSpace.internal_class_of(mod)] }.flat_map { |mod| IseqFinder.methods_of(mod, [name.to_sym]) })
     end
 

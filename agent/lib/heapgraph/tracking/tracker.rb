@@ -177,12 +177,14 @@ module Heapgraph
       return found if class_names.empty?
 
       is_wanted = Hash.new { |all, klass| all[klass] = class_names.value?(ClassHistogram.name_of(klass)) }.compare_by_identity
-      ObjectSpace.each_object do |object|
-        # Given a wrapper that a dump has left behind, Ruby answers for what it wraps, which may have no class.
-        next unless Module === (klass = ObjectSpace.internal_class_of(object)) && is_wanted[klass]
+      Heap.whole do
+        ObjectSpace.each_object do |object|
+          # Given a wrapper that a dump has left behind, Ruby answers for what it wraps, which may have no class.
+          next unless Module === (klass = ObjectSpace.internal_class_of(object)) && is_wanted[klass]
 
-        address = Core.address(object)
-        found[address] = object if class_names.key?(address) && class_names[address] == ClassHistogram.name_of(klass)
+          address = Core.address(object)
+          found[address] = object if class_names.key?(address) && class_names[address] == ClassHistogram.name_of(klass)
+        end
       end
       found
     end
