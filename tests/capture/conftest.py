@@ -35,6 +35,7 @@ SECOND_RUBY = {
     "test_attach.py": "4.0",
     "test_attach_harmless.py": "4.0",
     "test_dump_facts.py": "3.4",
+    "test_dump_memory.py": "4.0",
     "test_locked_copies.py": "3.4",
 }
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -68,6 +68,17 @@ def ruby_process(code="", *, load=None, version=None, serve=SERVE, env=None, pre
                 child.wait(10)
             finally:
                 child.kill()
+
+
+def anonymous_bytes(pid):
+    """Of a process and its copies, with each shared page counted once."""
+    total = 0
+    for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
+        with suppress(OSError, IndexError):
+            total += int(
+                Path(f"/proc/{process.pid}/smaps_rollup").read_text().split("Pss_Anon:")[1].split()[0]
+            )
+    return total << 10
 
 
 def assert_detached(pid):

@@ -7,10 +7,12 @@ module Heapgraph
     IGNORES_EMPTY_PAGES = GC.stat.key?(:heap_empty_pages)
     FREE_SHARE = 0.23 # Ruby wants a fifth, and some young objects will survive
     OBJECTS_AT_ONCE = 1000
+    Filler = Class.new # takes the smallest slot, and says in a dump whose it is
 
     class << self
-      def run(full:)
-        use_empty_pages if too_early?
+      # `reserve` gets about one object of each empty page that was taken. While it has them, those pages stay in use.
+      def run(full:, reserve: nil)
+        use_empty_pages(reserve) if too_early?
         GC.start(full_mark: full, immediate_sweep: true)
       end
 
@@ -22,10 +24,13 @@ module Heapgraph
       private
 
       # Garbage of the agent's own takes the pages, as the application's would have.
-      def use_empty_pages
+      def use_empty_pages(reserve)
         GcPause.while_paused do
           Tracing.suspended do
-            Work.apart(at_most: 1 << 60) { OBJECTS_AT_ONCE.times { Object.new } } while too_early?
+            while too_early?
+              Work.apart(at_most: 1 << 60) { OBJECTS_AT_ONCE.times { Filler.new } }
+              reserve&.push(Filler.new)
+            end
           end
         end
       end

@@ -98,6 +98,8 @@ module Heapgraph
       watch = PageReuse.new(@rss_bytes) if @may_collect
       callbacks = { prepare: -> { prepare }, forked: -> { let_go }, begun: begun, watch: watch }
       ForkedTask.new([@heap_file, @names_file].compact, **callbacks, requester: requester).run { write_as_copy }
+    ensure
+      watch&.close
     end
 
     def write_as_copy
@@ -113,11 +115,13 @@ module Heapgraph
 
     def write_files
       Process.setrlimit(:FSIZE, [@max_bytes, Process.getrlimit(:FSIZE).first].min) if @max_bytes
-      measure_memory
       # The tracer's table stays as it is. Stopping it spares the copy a record for each object that it makes.
       ObjectSpace.trace_object_allocations_stop if Tracing.on?
-      sidecar = begin_sidecar { in_further_copy { write_heap } }
-      @heap_file.close
+      sidecar = begin_sidecar do
+        in_further_copy { write_heap } # first, as it copies most pages, and the application has copied few so far
+        @heap_file.close
+        measure_memory
+      end
       write_names_in_batches(sidecar)
       sidecar.finish
     end
@@ -126,13 +130,12 @@ module Heapgraph
       @header.merge!(Memory.breakdown_from_copy(@header[:pid], thorough: true, limit: @limit))
     end
 
-    def write_names_in_batches(sidecar)
-      Batches.new(sidecar, @garbage_bytes, fastest_addresses, &method(:in_further_copy)).write
-    end
-
     # Fiddle gives an address in a tenth of the time, and makes no garbage. Malloc's figures prove that it loads.
-    def fastest_addresses
-      (Errors.suppress { Malloc.load_fiddle.then { Fiddle.method(:dlwrap) } } if @header[:allocator]) || Core.method(:address)
+    def write_names_in_batches(sidecar)
+      has_fiddle = @header[:allocator] && Errors.suppress { Malloc.load_fiddle.then { true } }
+      Errors.suppress { Malloc.trim } if has_fiddle
+      addresses = has_fiddle ? Fiddle.method(:dlwrap) : Core.method(:address)
+      Batches.new(sidecar, @garbage_bytes, addresses, &method(:in_further_copy)).write
     end
 
     def in_further_copy

@@ -26,6 +26,11 @@ module Heapgraph
         found if found && found[:used] >= MIN_IN_USE
       end
 
+      # Has a copy let go of glibc's free pages, which are then not doubled when the application writes to them.
+      def trim
+        call("malloc_trim", 0)
+      end
+
       # Returns 0, or the number of an error.
       def write_profile(path)
         name = Fiddle::Pointer["#{path}\0"]
