@@ -122,6 +122,7 @@ class Hunt:
         self._interval = every  # between the first dumps, with the time that they took
         self._look_seconds = 0.0  # about what it takes to dump, load and judge every process once
         self._round = 1
+        self._is_tracing = False  # a survey would fill the tracer with its own objects
         self._surprises = 0
         self._earlier_leaks: set[str] = set()  # the fingerprints that led before the latest look
 
@@ -220,6 +221,7 @@ class Hunt:
                 self._note(f"Waiting {seconds:.0f} s for dump {number} of {count}.")
             if number == count:
                 self._read_until(until - self._tracing_seconds)
+                self._is_tracing = True
                 self._targets.each(lambda target: target.start_tracing())
                 until = max(until, self._clock.now() + self._tracing_seconds)  # starting it may take seconds
             self._read_until(until)
@@ -228,6 +230,7 @@ class Hunt:
         for _ in in_rounds(count, wait):
             self._last_dump_at = self._clock.now()
             self._targets.each(lambda target: target.dump(self._round))
+        self._is_tracing = False
 
     def _go_on(self) -> None:
         if self._clock.now() >= self._deadline or not self._targets.living or self._is_answered():
@@ -263,7 +266,7 @@ class Hunt:
         while self._clock.now() < until and not self._targets.has_ended:
             self._clock.sleep(min(self._pause, until - self._clock.now()))
             self._targets.each(lambda target: target.read())
-            if self._first_dump_at and self._clock.now() >= self._survey_at:
+            if self._first_dump_at and not self._is_tracing and self._clock.now() >= self._survey_at:
                 self._targets.each(lambda target: target.survey())
                 self._survey_at = self._clock.now() + self._survey_seconds
             yield

@@ -5,7 +5,7 @@ module Heapgraph
   # collected, and malloc rarely gives that memory back. So garbage is collected early, and old records are dropped.
   class TracingBudget
     RECORD_BYTES = 120 # from malloc, with its place in the tracer's table
-    SHARE_OF_RSS = 1 / 16.0
+    SHARE_OF_RSS = 1 / 32.0
     MIN_BYTES = 4 << 20
     CHECK_SECONDS = 0.005
     # How long to watch for bursts before tracing, where a burst could pass the budget.
