@@ -4,6 +4,7 @@ Until something needs the managed server, dumps are found and loaded in its file
 """
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -57,6 +58,12 @@ class Store:
     def start_in_background(self) -> None:
         self.use_server()
         self.loader.start_in_background()
+
+    def giving_way(self) -> AbstractContextManager[None]:
+        """Meanwhile the managed server leaves the processor to other programs."""
+        from heapgraph.database.managed import ManagedServer
+
+        return nullcontext() if self.address else ManagedServer(progress=self.progress).giving_way()
 
     def use_server(self) -> None:
         """From now on, ask the server which dumps there are, and start it while a new file is parsed."""

@@ -1,7 +1,7 @@
 """From a running process to the line to change."""
 
 import os
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 
 from heapgraph.api.graph import Graph
@@ -51,7 +51,9 @@ def hunt(
     check_attach_is_local(load_agent, via)
     folder = Path(to) if to else default_folder(target.pid if isinstance(target, Program) else target)
     clock, housekeeping = Clock(), Housekeeping(graph)
+    giving_way = nullcontext if via else graph._store.giving_way
     with (
+        giving_way(),
         closing(FirstLook(graph.progress, graph._store.memory)) as first_look,
         closing(Targets(graph, target, via, folder, clock, load_agent)) as targets,
     ):
@@ -66,7 +68,8 @@ def hunt(
         except KeyboardInterrupt:
             graph.progress.note("Interrupted. Weighing what there is; a second Ctrl-C gives up.")
             targets.notice("interrupted", "The hunt was interrupted, so this is only what was known by then.")
-    report = report_on([each.examined() for each in targets.all])
+    with giving_way():
+        report = report_on([each.examined() for each in targets.all])
     taken = [file for each in targets.all for file in (*each.recorder.files, *each.recorder.peak_files)]
     kept = [Path(file) for each in report.processes for file in (*each.files, *each.peak_files)]
     kept += [file for each in targets.all for file in each.unloaded]

@@ -66,6 +66,8 @@ class ServerFiles:
         self.control_lock = self.root / "control.lock"
         # Shared by working clients. Its modification time is the idle clock.
         self.clients_lock = self.root / "clients.lock"
+        # Shared by the hunts that are under way in this machine's processes.
+        self.hunts_lock = self.root / "hunts.lock"
         # The server and its watcher each hold one while they run, which is how others know that they do.
         self.server_lock = self.root / "server.lock"
         self.watcher_lock = self.root / "watcher.lock"

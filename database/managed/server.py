@@ -149,6 +149,14 @@ class ManagedServer:
                 with suppress(FileNotFoundError):
                     os.utime(self._files.clients_lock)
 
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Meanwhile the server leaves the processor to other programs, and no AOT caches are begun."""
+        with self._file_errors():
+            self._files.create()
+        with SharedLock(self._files.hunts_lock).held():
+            yield
+
     def has_other_clients(self) -> bool:
         """Whether `replace_store` would give way if it ended now."""
         with self._file_errors(), self._clients.alone(0) as alone:

@@ -13,13 +13,16 @@ import psutil
 from arro3.core import Array, DataType, RecordBatch
 from arro3.io import write_parquet
 
+from heapgraph.common import folders
 from heapgraph.common.errors import DatabaseError
+from heapgraph.common.locks import SharedLock
 from heapgraph.common.progress import Progress
 from heapgraph.database.managed import aot, importer, launch, processes, stores
 from heapgraph.database.managed.files import USERNAME, ServerFiles
 from heapgraph.database.managed.jars import Distribution
 
 _SECONDS_TO_YIELD = 30
+_SECONDS_FOR_HUNTS = 3600
 _NODES = 20_000
 _PARAMETERS = {
     "dump": "d",
@@ -124,6 +127,9 @@ def main(failure: Path, starter: int) -> None:
     # Linux shares the processor out by session, so a low priority alone does not spare the first command.
     with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
         psutil.Process(starter).wait(_SECONDS_TO_YIELD)
+    hunts = SharedLock(ServerFiles(folders.home()).hunts_lock)
+    with suppress(FileNotFoundError), hunts.alone(_SECONDS_FOR_HUNTS):
+        pass
     os.environ.update(HEAPGRAPH_SERVER_MEMORY="2G", HEAPGRAPH_IDLE_MINUTES="5")
     files = ServerFiles(failure.with_name("home"))
     processes.end_java(files.root, gently=False)

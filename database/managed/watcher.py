@@ -1,4 +1,4 @@
-"""A small process beside the server, which stops it when nobody needs it any more."""
+"""A small process beside the server, which stops it when nobody needs it, and lowers its priority during hunts."""
 
 import sys
 import time
@@ -12,6 +12,7 @@ from heapgraph.database.managed.files import ServerFiles
 from heapgraph.database.managed.processes import end_java, is_alive
 
 _SECONDS_BETWEEN_LOOKS = 3
+_NICE_DURING_HUNTS = 10  # about a tenth of a core that another program wants too
 
 
 def watch(files: ServerFiles, server: psutil.Process, idle_seconds: float) -> None:
@@ -20,6 +21,8 @@ def watch(files: ServerFiles, server: psutil.Process, idle_seconds: float) -> No
     while is_alive(server):
         if not is_locked(files.server_lock):  # the server holds it, so the file was deleted
             raise FileNotFoundError(files.server_lock)
+        with SharedLock(files.hunts_lock).alone(timeout=0) as is_unhunted:
+            _set_session_nice(server, 0 if is_unhunted else _NICE_DURING_HUNTS)
         if _has_connections(server) or is_locked(files.control_lock):
             files.clients_lock.touch()
         elif time.time() - files.clients_lock.stat().st_mtime > idle_seconds:
@@ -29,6 +32,17 @@ def watch(files: ServerFiles, server: psutil.Process, idle_seconds: float) -> No
                         if is_alive(server):
                             end_java(files.root)
         time.sleep(min(_SECONDS_BETWEEN_LOOKS, idle_seconds / 4))
+
+
+def _set_session_nice(server: psutil.Process, nice: int) -> None:
+    """Where no cgroup shares out the processor, Linux does so by session.
+
+    Unlike a process's nice, a session's may fall again without privilege.
+    """
+    path = Path(f"/proc/{server.pid}/autogroup")
+    with suppress(OSError):  # Linux also refuses writes in quick succession, and the next look tries again
+        if not path.read_text().endswith(f" {nice}\n"):
+            path.write_text(str(nice))
 
 
 def _has_connections(server: psutil.Process) -> bool:

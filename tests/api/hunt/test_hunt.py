@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import heapgraph
+from heapgraph.database.managed import ManagedServer
 from support import outside
 from support.commands import HEAPGRAPH
 from support.homes import own_home
@@ -261,6 +262,18 @@ def test_ctrl_c_gives_what_there_is(tmp_path):
         assert target.ask(SWITCHED_ON) == "[0, nil]"
     assert (child.returncode, report["suspects"][0]["app_line"]) == (0, "-e:4")
     assert "was interrupted" in report["warnings"][0]
+
+
+@pytest.mark.extended
+@pytest.mark.exhaustive
+@pytest.mark.usefixtures("graph")
+def test_the_server_gives_way_until_a_hunt_is_killed(tmp_path):
+    session = Path(f"/proc/{ManagedServer().start().pid}/autogroup")
+    if not session.exists():
+        pytest.skip("this kernel does not share out the processor by session")
+    with ruby_process(UNSETTLED) as target, hunting(target, tmp_path, "--every", "2s"):
+        until(lambda: session.read_text().endswith(" nice 10\n"))
+    until(lambda: session.read_text().endswith(" nice 0\n"))
 
 
 @pytest.mark.extended
