@@ -1,8 +1,9 @@
 """What a hunt costs the process that it is in, as ratios to the same process left alone.
 
-python benchmarks/harm.py memory [RUBY]
+python benchmarks/harm.py memory [RUBY [varied|uniform]]
 python benchmarks/harm.py yjit RUBY [HUNTS]
 python benchmarks/harm.py hunt PID 'COMMAND THAT SENDS TRAFFIC' [OPTIONS OF HUNT]
+python benchmarks/harm.py server_memory PID 'COMMAND THAT SENDS TRAFFIC' [OPTIONS OF HUNT]
 python benchmarks/harm.py peaks PID 'COMMAND THAT SENDS TRAFFIC' [PAIRS]
 python benchmarks/harm.py recording PLAIN_PID 'ITS TRAFFIC' RECORDING_PID 'ITS TRAFFIC' [PAIRS]
 
@@ -16,7 +17,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -27,14 +27,16 @@ from heapgraph.capture.peaks import PeakWatch
 from heapgraph.capture.recorder import Recorder
 from heapgraph.common.clock import Clock
 
-# A million objects, a slow leak, and 200,000 short-lived objects a second.
+# A million objects and a slow leak, beside short-lived objects of several sizes or of one.
 LARGE = """
 Row = Struct.new(:id, :name, :tags, :meta)
-ROWS = Array.new(200_000) { |n| Row.new(n, "customer number #{n} of the shop", ["t#{n}"], { id: n }) }
-module Log; ALL = []; def self.add = 10.times { ALL << "entry " * 20 }; end
+def row(n); Row.new(n, "customer number #{n} of the shop", ["t#{n}"], { id: n }); end
+ROWS = Array.new(200_000) { |n| row(n) }
+module Log; ALL = []; def self.add; 10.times { ALL << "entry " * 20 }; end; end
 GC.start
-loop { Array.new(5000) { |n| "row #{n}" }; Log.add; sleep 0.05 }
+loop { GARBAGE; Log.add; sleep 0.05 }
 """
+GARBAGE = {"varied": "Array.new(3000) { |n| row(n) }", "uniform": 'Array.new(5000) { |n| "row #{n}" }'}
 # Its machine code takes half of YJIT's limit, so that a second copy would not fit. It prints each pass's CPU time.
 COMPILED = """
 $stdout.sync = true
@@ -46,6 +48,8 @@ def cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
 loop { before = cpu; all([1, 2, 3, 4]); p cpu - before; Log.add; Array.new(400) { |n| "row #{n}" }; sleep 0.02 }
 """
 SETTLING_SECONDS = 10
+PLAIN_TURNS = 20
+_RUNNING, _WAITING = 0, 1  # the figures of a thread's schedstat
 
 
 @contextmanager
@@ -69,31 +73,37 @@ def during_a_hunt(pid: int, step: Callable[[], None], *options: str) -> str:
         return "".join(answer.readlines()[:9])
 
 
-def memory(ruby: str = "ruby") -> None:
+def family_bytes(pid: int) -> int:
+    """Of the process and its copies, with each of their pages counted once. Files are left out."""
+    total, server = 0, psutil.Process(pid)
+    for process in [server, *server.children(recursive=True)]:
+        with suppress(OSError, IndexError):
+            total += int(
+                Path(f"/proc/{process.pid}/smaps_rollup").read_text().split("Pss_Anon:")[1].split()[0]
+            )
+    return total << 10
+
+
+def peak(seen: list[float]) -> float:
+    """A copy that ends between two reads is counted twice, so a lone reading is no peak."""
+    return max(map(min, seen, seen[1:], seen[2:]))
+
+
+def memory(ruby: str = "ruby", garbage: str = "varied") -> None:
     """An undisturbed twin runs beside it, since from Ruby 3.4 this heap also grows by itself."""
 
-    def anonymous_bytes(pid: int) -> int:
-        """Of the process and its copies, with each shared page counted once."""
-        total, server = 0, psutil.Process(pid)
-        for process in [server, *server.children(recursive=True)]:
-            with suppress(OSError, IndexError):
-                total += int(
-                    Path(f"/proc/{process.pid}/smaps_rollup").read_text().split("Pss_Anon:")[1].split()[0]
-                )
-        return total << 10
-
     def look() -> None:
-        seen.append(anonymous_bytes(hunted.pid) / anonymous_bytes(twin.pid))
-        time.sleep(0.1)
+        seen.append(family_bytes(hunted.pid) / family_bytes(twin.pid))
+        time.sleep(0.05)
 
     seen: list[float] = []
-    with program(ruby, "-e", LARGE) as hunted, program(ruby, "-e", LARGE) as twin:
+    source = LARGE.replace("GARBAGE", GARBAGE[garbage])
+    with program(ruby, "-e", source) as hunted, program(ruby, "-e", source) as twin:
         time.sleep(SETTLING_SECONDS)
         print(during_a_hunt(hunted.pid, look, "--for", "40s"))
         time.sleep(SETTLING_SECONDS)
         look()
-    # A copy that ends between two reads is counted twice, so a lone reading is no peak.
-    print(f"during {max(map(min, pairwise(seen))):.2f}; after {seen[-1]:.2f}")
+    print(f"during {peak(seen):.2f}; after {seen[-1]:.2f}")
 
 
 def yjit(ruby: str, hunts: str = "5") -> None:
@@ -124,14 +134,42 @@ def seconds_of(traffic: str) -> float:
 
 
 def hunt(pid: str, traffic: str, *options: str) -> None:
-    server, hunted = psutil.Process(int(pid)), []
-    plain = [seconds_of(traffic) for _ in range(6)]
-    before, began = server.memory_info().rss, time.monotonic()
-    print(during_a_hunt(int(pid), lambda: hunted.append(seconds_of(traffic)), *options))
-    took, after = time.monotonic() - began, server.memory_info().rss
-    plain += [seconds_of(traffic) for _ in range(6)]
-    throughput = statistics.mean(plain) / statistics.mean(hunted)
-    print(f"a hunt of {took:.0f} s: throughput {throughput:.2f}; RSS after {after / before:.2f}")
+    """Plain traffic before and after it cancels a steady drift of the machine's speed."""
+
+    def turn() -> tuple[float, float]:
+        before = _thread_seconds(int(pid), is_agent=False, figure=_WAITING)
+        seconds = seconds_of(traffic)
+        return seconds, _gained(before, _thread_seconds(int(pid), is_agent=False, figure=_WAITING))
+
+    def waiting(turns: list[tuple[float, float]]) -> float:
+        return sum(waited for _, waited in turns) / sum(seconds for seconds, _ in turns)
+
+    hunted: list[tuple[float, float]] = []
+    plain = [turn() for _ in range(PLAIN_TURNS)]
+    before = family_bytes(int(pid))
+    print(during_a_hunt(int(pid), lambda: hunted.append(turn()), *options))
+    after = family_bytes(int(pid))
+    plain += [turn() for _ in range(PLAIN_TURNS)]
+    times = [[seconds for seconds, _ in turns] for turns in (plain, hunted)]
+    print(
+        f"a hunt of {sum(times[1]):.0f} s: throughput {statistics.mean(times[0]) / statistics.mean(times[1]):.2f}; "
+        f"waiting for a core {waiting(hunted):.1%}, plain {waiting(plain):.1%}; memory after {after / before:.2f}"
+    )
+
+
+def server_memory(pid: str, traffic: str, *options: str) -> None:
+    """Apart from `hunt`, since these readings slow the server."""
+
+    def look() -> None:
+        with subprocess.Popen(traffic, shell=True, stdout=subprocess.DEVNULL) as client:
+            while client.poll() is None:
+                seen.append(family_bytes(int(pid)) / before)
+                time.sleep(0.05)
+
+    seen: list[float] = []
+    before = family_bytes(int(pid))
+    print(during_a_hunt(int(pid), look, *options))
+    print(f"during {peak(seen):.2f}; after {family_bytes(int(pid)) / before:.2f}")
 
 
 def peaks(pid: str, traffic: str, pairs: str = "10") -> None:
@@ -141,11 +179,10 @@ def peaks(pid: str, traffic: str, pairs: str = "10") -> None:
         with tempfile.TemporaryDirectory() as folder:
             watch = PeakWatch(process, Recorder(Path(folder), int(pid), "", "hunt", Clock()))
             time.sleep(0.2)
-            before = _agent_seconds(int(pid))
+            before = _thread_seconds(int(pid), is_agent=True, figure=_RUNNING)
             seconds = seconds_of(traffic)
             shares.append(
-                sum(used - before.get(thread, 0) for thread, used in _agent_seconds(int(pid)).items())
-                / seconds
+                _gained(before, _thread_seconds(int(pid), is_agent=True, figure=_RUNNING)) / seconds
             )
             watch.stop()
         return seconds
@@ -183,16 +220,19 @@ def recording(
     print(f"RSS between dumps {statistics.median(extra_bytes) / 1e6:+.1f} MB")
 
 
-def _agent_seconds(pid: int) -> dict[str, float]:
-    threads = [
-        each
-        for each in Path(f"/proc/{pid}/task").iterdir()
-        if (each / "comm").read_text().startswith("heapgraph")
-    ]
-    return {each.name: int((each / "schedstat").read_text().split()[0]) / 1e9 for each in threads}
+def _thread_seconds(pid: int, is_agent: bool, figure: int) -> dict[str, float]:
+    seconds = {}
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(OSError):  # it has just ended
+            if (thread / "comm").read_text().startswith("heapgraph") == is_agent:
+                seconds[thread.name] = int((thread / "schedstat").read_text().split()[figure]) / 1e9
+    return seconds
+
+
+def _gained(before: dict[str, float], after: dict[str, float]) -> float:
+    return sum(seconds - before.get(thread, 0) for thread, seconds in after.items())
 
 
 if __name__ == "__main__":
-    {"memory": memory, "yjit": yjit, "hunt": hunt, "peaks": peaks, "recording": recording}[sys.argv[1]](
-        *sys.argv[2:]
-    )
+    parts = (memory, yjit, hunt, server_memory, peaks, recording)
+    {part.__name__: part for part in parts}[sys.argv[1]](*sys.argv[2:])
