@@ -74,8 +74,7 @@ def _of_recording(store: Store, recorded: Sequence[Recorded], all_fixes: bool) -
     from heapgraph.api.recordings import explain
 
     report, dumps = explain(store, _distinct(recorded), all_fixes)
-    names = next((each.leaks.dumps for each in report.processes if each.leaks.dumps), [])
-    worst: list[DumpReference] = [dump for dump in dumps if dump.label in names]
+    worst: list[DumpReference] = [dump for dump in dumps if dump.label in report.leading_dumps]
     undumped = [] if worst else [each.timeline for each in recorded]
     return Given(worst, [dump for dump in dumps if dump not in worst], undumped, report)
 

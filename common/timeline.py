@@ -22,6 +22,7 @@ FILE_NAME = "timeline.jsonl"
 PEAK_PREFIX = "peak-"  # of the files of dumps at peaks, which are no part of a series
 FORMAT = 1
 RECORDING = "recording"  # the `source` of a time line that the agent wrote by itself
+WATCHING_SOURCES = ("hunt", RECORDING)
 _END_RECORD_BYTES = 1000  # at most
 
 Ending = Literal["running", "exited", "killed"]
@@ -144,7 +145,7 @@ class Timeline:
     @property
     def is_watched(self) -> bool:
         """Whether the agent worked in the process between the dumps."""
-        return self.source in ("hunt", RECORDING)
+        return self.source in WATCHING_SOURCES
 
     @property
     def role(self) -> tuple[str, bool]:

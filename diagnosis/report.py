@@ -177,6 +177,11 @@ class LeakReport:
     activities: list[Activity] = field(default_factory=list)  # those that raised RSS most come first
     recording: Recording | None = None
 
+    @property
+    def leading_dumps(self) -> list[str]:
+        """Those of the worst process that has any."""
+        return self.dumps or next((each.leaks.dumps for each in self.processes if each.leaks.dumps), [])
+
 
 @dataclass(frozen=True)
 class ProcessReport:

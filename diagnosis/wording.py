@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from heapgraph.common.sizes import duration, signed_size, size
-from heapgraph.common.timeline import RECORDING
+from heapgraph.common.timeline import RECORDING, WATCHING_SOURCES
 from heapgraph.diagnosis.memory import ledger
 from heapgraph.diagnosis.memory.causes import LineGrowth
 from heapgraph.diagnosis.memory_report import MemoryReport
@@ -147,7 +147,7 @@ def _words(
                 "After a fix, hunt again.",
             )
         case "leak":
-            return _leak_words(reason, is_watched=source in _LONGER)
+            return _leak_words(reason, is_watched=source in WATCHING_SOURCES)
         case "native leak":
             return (
                 "Native memory grows steadily, and Ruby's objects do not account for it.",

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from heapgraph.common.process_stat import process_stat
 from heapgraph.common.progress import Progress
 from heapgraph.common.recordings import (
     DUMP_NAME,
@@ -18,7 +19,6 @@ from heapgraph.common.recordings import (
 from heapgraph.common.timeline import FILE_NAME, Origin
 
 _START_BYTES = 4096
-_START_TICKS_FIELD = 19  # of /proc/PID/stat, counted from the state
 
 
 def recorded_in(given: Path, folder: Path, progress: Progress) -> list[Recorded]:
@@ -91,10 +91,10 @@ def _is_alive(pid: int | None, origin: Origin) -> bool | None:
     with suppress(OSError):
         if origin.boot == _boot() and origin.pid_namespace == Path("/proc/self/ns/pid").stat().st_ino:
             try:
-                fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()
+                stat = process_stat(pid or 0)
             except (FileNotFoundError, ProcessLookupError):
                 return False
-            return fields[0] != b"Z" and int(fields[_START_TICKS_FIELD]) == origin.start_ticks
+            return not stat.is_zombie and stat.start_ticks == origin.start_ticks
     return None
 
 

@@ -110,7 +110,7 @@ def _file_of(dump: StoredDump) -> Row:
 
 
 def _gathered(leaks: LeakReport, dumps: list[StoredDump], holds_values: bool) -> HeapReport:
-    names = leaks.dumps or next((each.leaks.dumps for each in leaks.processes if each.leaks.dumps), [])
+    names = leaks.leading_dumps
     if not names:
         heaps = heap_extracts(leaks, dumps, None, holds_values)
         return HeapReport(leaks, [], holds_values, None, None, [], [], [], [], heaps=heaps)

@@ -8,6 +8,7 @@ from heapgraph.capture.attach.address_space import AddressSpace, LoadedObject
 from heapgraph.capture.attach.errors import WITHOUT_ATTACHING, NotNowError
 from heapgraph.capture.attach.ptrace import Registers
 from heapgraph.common.errors import CaptureError
+from heapgraph.common.process_stat import process_stat
 
 OLDEST, NEWEST = (2, 7), (4, 0)
 _C_LIBRARY = re.compile(r"/(libc[.-]|ld-musl)[^/]*$")
@@ -53,7 +54,9 @@ class Interpreter:
 
     def require_vm(self, main_thread: Registers) -> None:
         """A thread that starts while Ruby sets itself up crashes it, and so does a job once the VM is freed."""
-        outermost = self.memory.words(_stack_base(self.pid) - _OUTER_STACK_BYTES, _OUTER_STACK_BYTES)
+        outermost = self.memory.words(
+            process_stat(self.pid).stack_base - _OUTER_STACK_BYTES, _OUTER_STACK_BYTES
+        )
         # Addresses from the start may stay on the stack for good, but none of the run can be there early.
         is_starting = _are_in(self._start, outermost) and not _are_in(self._run, outermost)
         if is_starting:
@@ -70,11 +73,6 @@ class Interpreter:
 def _are_in(functions: list[range], words: list[int]) -> bool:
     """Whether any word is a return address into them. A function that never returns ends with its call."""
     return any(each.start < word <= each.stop for each in functions for word in words)
-
-
-def _stack_base(pid: int) -> int:
-    after_name = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    return int(after_name[25])  # startstack
 
 
 def _dotted(version: tuple[int, ...]) -> str:
