@@ -10,6 +10,7 @@ python benchmarks/harm.py recording PLAIN_PID 'ITS TRAFFIC' RECORDING_PID 'ITS T
 PID is a warm server with the agent, and the command sends the same few requests each time.
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -107,7 +108,7 @@ def memory(ruby: str = "ruby", garbage: str = "varied") -> None:
 
 
 def yjit(ruby: str, hunts: str = "5") -> None:
-    """An undisturbed twin runs beside it, since the machine's speed drifts."""
+    """An undisturbed twin runs beside it on the same core, since each core's speed drifts by itself."""
 
     def ratio() -> float:
         deadline = time.monotonic() + SETTLING_SECONDS / 2
@@ -121,6 +122,8 @@ def yjit(ruby: str, hunts: str = "5") -> None:
 
     options = ("--yjit", "--yjit-exec-mem-size=4", "-e", COMPILED)
     with program(ruby, *options) as hunted, program(ruby, *options) as twin:
+        for each in (hunted, twin):
+            os.sched_setaffinity(each.pid, [max(os.sched_getaffinity(0))])
         before = ratio()
         for _ in range(int(hunts)):
             answer = during_a_hunt(hunted.pid, lambda: drain() and None, "--every", "1s", "--for", "15s")

@@ -13,4 +13,14 @@ class TestHeap < AgentTest
       p found.count { |address, _, _| kept.any? { |each| Heapgraph.const_get(:Core).address(each) == address } }
     RUBY
   end
+
+  def test_a_census_makes_little_garbage_and_runs_no_override
+    assert_equal "[true, 2]\n", ruby(<<~RUBY)
+      kept = [Array.new(50_000) { [] }, Class.new(Array) { def size; exit!(1); end }.new(50_000)]
+      Hash.prepend(Module.new { def size; exit!(1); end })
+      before = GC.stat(:total_allocated_objects)
+      found = Heapgraph.const_get(:Census).take
+      p [GC.stat(:total_allocated_objects) - before < 5000, found.count { |_, _, size| size == 50_000 }]
+    RUBY
+  end
 end

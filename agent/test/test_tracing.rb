@@ -14,6 +14,19 @@ class TestTracing < AgentTest
     RUBY
   end
 
+  def test_a_dump_just_after_records_were_dropped_waits_for_more_than_one_requests_garbage
+    assert_equal "true\n", ruby(<<~RUBY)
+      #{START}
+      budget = Heapgraph.const_get(:Tracing).budget
+      kept = []
+      (kept << Array.new(1000) { Object.new }; sleep 0.01) until budget.instance_variable_get(:@has_started_afresh)
+      entries = []
+      Thread.new { loop { 5.times { 5000.times { Object.new }; sleep 0.01 }; entries << Object.new } }
+      budget.hold
+      p entries.any? { |entry| ObjectSpace.allocation_sourceline(entry) }
+    RUBY
+  end
+
   def test_a_process_that_allocates_in_large_bursts_is_not_traced
     assert_match(/allocates \d+ objects at a stretch/, ruby(<<~RUBY))
       kept = Array.new(600_000) { Object.new }.then { |all| all.each_slice(50).map(&:first).tap { all.clear } } # they keep the pages

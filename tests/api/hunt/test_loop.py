@@ -96,6 +96,7 @@ class Scripted:
         self.recorder.add("reading", work=int(self.work(now)), rss_bytes=rss, sizes=sizes)
 
     def survey(self):
+        assert self.tracing_since is None
         now = self.clock.seconds
         self.recorder.add("ledger", work=int(self.work(now)), **memory_figures(self.native(now)).known())
         self.recorder.add("census", containers=[[1, "Array", self.size(now), 8 * self.size(now)]])

@@ -11,12 +11,12 @@ module Heapgraph
     # How long to watch for bursts before tracing, where a burst could pass the budget.
     TRIAL_SECONDS = 3
     # A dump waits until the records span this long, so that it has some.
-    SAMPLE_SECONDS = 0.5
+    SAMPLE_SECONDS = 1
     HINT = "Take the dumps without tracing. They then name the holder, but not where its objects are made."
 
     def initialize
       @max_records = ([Memory.status[:rss_bytes].to_i * SHARE_OF_RSS, MIN_BYTES].max / RECORD_BYTES).to_i
-      @is_held = @has_started_afresh = false
+      @is_held = @is_awaited = @has_started_afresh = false
       MemoryLimit.new.require_memory(2 * bytes, "allocation tracing", HINT)
       collect
       refuse_bursts if GC.stat(:heap_free_slots) > 2 * @max_records || GC.stat.fetch(:heap_empty_pages, 0).positive?
@@ -39,23 +39,25 @@ module Heapgraph
       end
     end
 
-    # Leaves the records and the collector alone until `release`, while a dump is begun.
+    # Leaves the records and the collector alone until `release`, while a dump is begun. First the survivors may fill the
+    # budget, since the garbage of a single request can have as many records.
     def hold
+      @is_awaited = true
+      sleep CHECK_SECONDS while @has_started_afresh && Clock.now - @began < SAMPLE_SECONDS && @survivors < @max_records * 5 / 6
       @is_held = true
-      sleep CHECK_SECONDS while @has_started_afresh && Clock.now - @began < SAMPLE_SECONDS && records < @max_records / 2
     end
 
     def release
-      @is_held = false
+      @is_held = @is_awaited = false
     end
 
     private
 
     def enforce
-      return if records < @max_records / 2
+      return if records < [@max_records / 2, @survivors + (@max_records / 6)].max
 
       collect
-      return if records < @max_records / 3
+      return if (@survivors = records) < @max_records / 3 || @is_awaited
 
       Tracing.start_afresh
       @has_started_afresh = true
@@ -82,6 +84,7 @@ module Heapgraph
 
     def begin_counting
       @began = Clock.now
+      @survivors = 0
       @untraced = GC.stat(:heap_live_slots)
       @old = GC.stat(:old_objects)
     end

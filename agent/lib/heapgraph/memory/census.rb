@@ -26,9 +26,12 @@ module Heapgraph
 
       def large_of(type, least, entry_bytes)
         size = Introspection::SIZES.fetch(type)
+        # On Ruby 2.7, bind_call makes an object. A direct call is as safe where nothing overrides the method.
+        name = size.name
+        plain = type if type.instance_method(name) == size
         found = []
         ObjectSpace.each_object(type) do |container|
-          entries = size.bind_call(container)
+          entries = plain.equal?(ObjectSpace.internal_class_of(container)) ? container.__send__(name) : size.bind_call(container)
           found << [container, entries, entries * entry_bytes] if entries >= least
         rescue TypeError # a Queue that is still being made
           next
