@@ -38,9 +38,9 @@ GC.start
 loop { GARBAGE; Log.add; sleep 0.05 }
 """
 GARBAGE = {"varied": "Array.new(3000) { |n| row(n) }", "uniform": 'Array.new(5000) { |n| "row #{n}" }'}
-# Its machine code takes half of YJIT's limit, so that a second copy would not fit. It prints each pass's CPU time.
+# Its machine code takes half of YJIT's limit, so that a second copy would not fit. It logs each pass's CPU time.
 COMPILED = """
-$stdout.sync = true
+$stdout.reopen(ARGV[0], "a").sync = true
 800.times { |n| eval "def m#{n}(a) = (x = 0; j = 0; (x = f(x + a[j & 3], #{n}) ^ f(x, 3); j += 1) while j < 200; x)" }
 def f(x, y) = (x + y) & 1023
 eval "def all(a) = (#{Array.new(800) { |n| "m#{n}(a)" }.join(";")})"
@@ -108,26 +108,27 @@ def memory(ruby: str = "ruby", garbage: str = "varied") -> None:
 
 
 def yjit(ruby: str, hunts: str = "5") -> None:
-    """An undisturbed twin runs beside it on the same core, since each core's speed drifts by itself."""
+    """An undisturbed twin runs on the same core and is timed over the same seconds, since each core's speed drifts."""
 
     def ratio() -> float:
-        deadline = time.monotonic() + SETTLING_SECONDS / 2
-        while time.monotonic() < deadline:
-            drain()
-        pairs = [drain() for _ in range(200)]
-        return statistics.median(own for own, _ in pairs) / statistics.median(twin for _, twin in pairs)
+        time.sleep(SETTLING_SECONDS)
+        for log in logs:
+            log.write_text("")
+        time.sleep(2 * SETTLING_SECONDS)
+        own, twins = (statistics.mean(map(float, log.read_text().split())) for log in logs)
+        return own / twins
 
-    def drain() -> list[float]:
-        return [float(each.stdout.readline()) for each in (hunted, twin) if each.stdout]
-
-    options = ("--yjit", "--yjit-exec-mem-size=4", "-e", COMPILED)
-    with program(ruby, *options) as hunted, program(ruby, *options) as twin:
-        for each in (hunted, twin):
-            os.sched_setaffinity(each.pid, [max(os.sched_getaffinity(0))])
-        before = ratio()
-        for _ in range(int(hunts)):
-            answer = during_a_hunt(hunted.pid, lambda: drain() and None, "--every", "1s", "--for", "15s")
-        print(answer, f"time of a pass after {hunts} hunts: {ratio() / before:.2f} of before", sep="")
+    options = ("--yjit", "--yjit-exec-mem-size=6", "-e", COMPILED)
+    with tempfile.TemporaryDirectory() as folder:
+        logs = [Path(folder, name) for name in ("hunted", "twin")]
+        with program(ruby, *options, str(logs[0])) as hunted, program(ruby, *options, str(logs[1])) as twin:
+            for each in (hunted, twin):
+                os.sched_setaffinity(each.pid, [max(os.sched_getaffinity(0))])
+            before = ratio()
+            for _ in range(int(hunts)):
+                answer = during_a_hunt(hunted.pid, lambda: time.sleep(0.1), "--every", "1s", "--for", "20s")
+                print(f"probed: {'added at   -e' in answer}")
+            print(f"time of a pass after {hunts} hunts: {ratio() / before:.2f} of before")
 
 
 def seconds_of(traffic: str) -> float:
